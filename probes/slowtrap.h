@@ -1,0 +1,191 @@
+/*
+ * slowtrap: time operations all the time, and keep the evidence when one runs too long.
+ *
+ * Calling contexts named below:
+ *   set-up    may make system calls and wait for another thread's set-up; not for signal handlers.
+ *   realtime  on a thread that is set up: no system call, lock or allocation; re-entrant and safe
+ *             in signal handlers. On any other thread the first such call sets the thread up.
+ *
+ * No function changes errno or the floating-point flags. Names that start with slowtrap_impl_ or
+ * SLOWTRAP_IMPL_ serve the macros and are not for direct use.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+#ifndef SLOWTRAP_H
+#define SLOWTRAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SLOWTRAP_VERSION "0.1.0"
+#define SLOWTRAP_MAX_VALUES 4
+
+/* ---- Types ---------------------------------------------------------------------------------- */
+
+/* Start with {sizeof(struct slowtrap_options)}. A field that is 0 keeps its default. */
+struct slowtrap_options {
+    size_t size;
+    uint64_t ring_bytes;       /* flight recorder of each thread set up from now on */
+    uint64_t max_operations;   /* keyed operations in flight */
+    uint64_t abandon_after_ns; /* age at which an operation that never ended is collected */
+};
+
+enum slowtrap_type {
+    SLOWTRAP_TYPE_NONE = 0,
+    SLOWTRAP_TYPE_SIGNED = 1,   /* int64_t */
+    SLOWTRAP_TYPE_UNSIGNED = 2, /* uint64_t */
+    SLOWTRAP_TYPE_DOUBLE = 3,
+    SLOWTRAP_TYPE_POINTER = 4,
+    SLOWTRAP_TYPE_FLOAT = 5,
+    SLOWTRAP_TYPE_LONG_DOUBLE = 6
+};
+
+/* Up to four typed values. Zero it, then fill it with slowtrap_values_add(). */
+struct slowtrap_values {
+    uint32_t shape; /* bits 0-11: a type per value, 3 bits each; bits 12-15: words in use */
+    uint32_t reserved;
+    uint64_t words[2 * SLOWTRAP_MAX_VALUES];
+};
+
+/* Made by SLOWTRAP_PROBE or slowtrap_probe_create(). The fields belong to the library. */
+struct slowtrap_probe {
+    const uint32_t *gate; /* points at a word that is non-zero while the probe is on */
+    uint32_t index;
+    uint16_t version; /* of this struct and of the inline code that was compiled with it */
+    uint16_t flags;
+    const char *name;
+    const char *value_names[SLOWTRAP_MAX_VALUES];
+    struct slowtrap_probe *links[2];
+};
+
+/* An open span. The caller owns it, and keeps it in place from begin to end. */
+struct slowtrap_span {
+    struct slowtrap_probe *probe; /* NULL unless the span is being timed */
+    uint64_t begin_ticks;
+    uint32_t depth;
+    uint32_t reserved;
+    struct slowtrap_values values;
+};
+
+/* For slowtrap_probe_create(): the probe will be used with slowtrap_begin(). */
+#define SLOWTRAP_PROBE_KEYED 1U
+
+#ifndef SLOWTRAP_DISABLE
+
+/* ---- Functions ------------------------------------------------------------------------------ */
+
+#if defined(__has_attribute) && !defined(__clang__)
+#if __has_attribute(noplt)
+/* Bound at load, so that no probe runs the lazy binder, and one jump shorter. */
+#define SLOWTRAP_IMPL_API __attribute__((visibility("default"), noplt))
+#endif
+#endif
+#ifndef SLOWTRAP_IMPL_API
+#define SLOWTRAP_IMPL_API __attribute__((visibility("default")))
+#endif
+
+/*
+ * Starts recording, so that a monitor can attach at any time. `options` may be NULL and is not
+ * kept. Set-up context; may be called again. Returns 0 or a negative errno: -EINVAL for an option
+ * out of range, -EBUSY for a max_operations above that of a table that is already built, or what
+ * the file system said. After a failure to start, probes stay off.
+ */
+SLOWTRAP_IMPL_API int slowtrap_init(const struct slowtrap_options *options);
+
+/*
+ * Sets the calling thread up ahead of its first probe and touches its pages, so that its probes
+ * take no page fault until the next fork. Also reads the thread's name anew. Set-up context; may be
+ * called again. Returns 0, also in a dormant program, or a negative errno.
+ */
+SLOWTRAP_IMPL_API int slowtrap_thread_init(void);
+
+/*
+ * Makes a probe that is named at run time. The strings are copied. `flags` is 0 or
+ * SLOWTRAP_PROBE_KEYED. The probe lives as long as the process, and asking for a name again gives
+ * the same probe. Set-up context. Returns 0, -EINVAL, -ENAMETOOLONG, -ENOSPC or -ENOMEM.
+ */
+SLOWTRAP_IMPL_API int slowtrap_probe_create(struct slowtrap_probe **probe, const char *name,
+                                            const char *const *value_names, uint32_t value_count,
+                                            uint32_t flags);
+
+/* Whether the probe records on this thread. Realtime. */
+SLOWTRAP_IMPL_API bool slowtrap_probe_enabled(const struct slowtrap_probe *probe);
+
+/* Appends the value at `data`, of the C type that `type` names. Realtime. 0, -EINVAL or -E2BIG. */
+SLOWTRAP_IMPL_API int slowtrap_values_add(struct slowtrap_values *values, enum slowtrap_type type,
+                                          const void *data);
+
+/* In the functions below, `values` may be NULL and is copied. All are realtime. */
+
+/* Opens the operation (probe, id). If it is open already, the newer one wins. */
+SLOWTRAP_IMPL_API void slowtrap_begin(struct slowtrap_probe *probe, uint64_t id,
+                                      const struct slowtrap_values *values);
+
+/* Ends the operation, on any thread. Returns whether it breached. */
+SLOWTRAP_IMPL_API bool slowtrap_end(struct slowtrap_probe *probe, uint64_t id);
+
+/* Forgets the operation without timing it. Returns whether it was open. */
+SLOWTRAP_IMPL_API bool slowtrap_cancel(struct slowtrap_probe *probe, uint64_t id);
+
+/* Opens a span on this thread. Spans nest. */
+SLOWTRAP_IMPL_API void slowtrap_span_begin(struct slowtrap_span *span, struct slowtrap_probe *probe,
+                                           const struct slowtrap_values *values);
+
+/* Ends the span, and returns whether it breached. Ending it again does nothing. */
+SLOWTRAP_IMPL_API bool slowtrap_span_end(struct slowtrap_span *span);
+
+/* Times the interval since this thread's last lap of the probe. Returns whether it breached. */
+SLOWTRAP_IMPL_API bool slowtrap_lap(struct slowtrap_probe *probe,
+                                    const struct slowtrap_values *values);
+
+/* Puts a point into the history. */
+SLOWTRAP_IMPL_API void slowtrap_mark(struct slowtrap_probe *probe,
+                                     const struct slowtrap_values *values);
+
+#endif /* SLOWTRAP_DISABLE */
+
+#ifdef __cplusplus
+}
+#endif
+
+#include "slowtrap/inline.h"
+
+/* ---- Macros --------------------------------------------------------------------------------- */
+/* Each evaluates its arguments at most once, and not at all while the probe is off. */
+
+/* SLOWTRAP_PROBE(identifier, "name", "value name"...); at file scope, also in a header. */
+#define SLOWTRAP_PROBE(...) SLOWTRAP_IMPL_PROBE(0, __VA_ARGS__, 0, 0, 0, 0, 0)
+
+/* The struct slowtrap_probe * behind an identifier, for the functions above. */
+#define SLOWTRAP_HANDLE(probe) SLOWTRAP_IMPL_HANDLE(probe)
+
+/* SLOWTRAP_BEGIN(probe, id, value...); */
+#define SLOWTRAP_BEGIN(probe, ...) SLOWTRAP_IMPL_BEGIN(probe, __VA_ARGS__)
+
+/* Whether the operation breached. */
+#define SLOWTRAP_END(probe, id) SLOWTRAP_IMPL_KEYED(slowtrap_end, probe, id)
+
+/* Whether the operation was open. */
+#define SLOWTRAP_CANCEL(probe, id) SLOWTRAP_IMPL_KEYED(slowtrap_cancel, probe, id)
+
+/* SLOWTRAP_SCOPE(probe, value...); times the rest of the enclosing block. */
+#define SLOWTRAP_SCOPE(...) SLOWTRAP_IMPL_SCOPE(SLOWTRAP_IMPL_UNIQUE(__COUNTER__), __VA_ARGS__)
+
+/* SLOWTRAP_SPAN_BEGIN(&span, probe, value...); with a struct slowtrap_span of the caller's. */
+#define SLOWTRAP_SPAN_BEGIN(span, ...) SLOWTRAP_IMPL_SPAN_BEGIN(span, __VA_ARGS__)
+
+/* Whether the span breached. */
+#define SLOWTRAP_SPAN_END(span) slowtrap_impl_span_end(span)
+
+/* SLOWTRAP_LAP(probe, value...): whether the time since this thread's last lap breached. */
+#define SLOWTRAP_LAP(...) SLOWTRAP_IMPL_LAP(__VA_ARGS__)
+
+/* SLOWTRAP_MARK(probe, value...); */
+#define SLOWTRAP_MARK(...) SLOWTRAP_IMPL_MARK(__VA_ARGS__)
+
+#endif /* SLOWTRAP_H */

@@ -1,0 +1,28 @@
+/* Turns untrusted bytes, durations and times into text that is fit to show or store. */
+#ifndef TRIGGERS_BASE_TEXT_H
+#define TRIGGERS_BASE_TEXT_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* A short text returned by value, for use within one expression. */
+struct text {
+    char chars[64];
+};
+
+/* Three significant digits and a unit: "9 ns", "8.1 µs", "1.25 s", "2.5 min". */
+struct text text_duration(uint64_t duration_ns);
+
+/* With thousands separators: "1,000,000". */
+struct text text_count(uint64_t count);
+
+/* RFC 3339 in UTC, with nanoseconds. */
+struct text text_time(int64_t unix_ns);
+
+/* A copy to free(), with control characters and invalid UTF-8 written as \xNN. */
+char *text_printable(const char *bytes);
+
+/* A new JSON string, never NULL. Invalid UTF-8 is written as \xNN. */
+json_t *text_json(const char *bytes);
+
+#endif

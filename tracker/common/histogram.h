@@ -2,8 +2,8 @@
  * Log-linear buckets: 32 to each power of two, so a bucket's middle is within 1.6% of all that it
  * holds. Values below 64 have a bucket each. The host bins ticks, the monitor nanoseconds.
  */
-#ifndef TRACKER_HISTOGRAM_H
-#define TRACKER_HISTOGRAM_H
+#ifndef TRACKER_COMMON_HISTOGRAM_H
+#define TRACKER_COMMON_HISTOGRAM_H
 
 #include <stdint.h>
 

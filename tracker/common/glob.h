@@ -1,0 +1,17 @@
+/* Shell-style patterns, matched alike in the host and in the monitor. */
+#ifndef TRACKER_COMMON_GLOB_H
+#define TRACKER_COMMON_GLOB_H
+
+#include <stdbool.h>
+
+/*
+ * Whether all of `text` matches `pattern`: `*` is any run of bytes, `?` any one byte, `[a-z]` one
+ * of a set and `[!a-z]` or `[^a-z]` one outside it, and a backslash takes the next byte literally.
+ * A `[` that is never closed stands for itself. Case matters, and the locale does not.
+ *
+ * Safe in signal handlers and realtime threads: no call into libc and no recursion. The time is
+ * polynomial in the two lengths, however many stars the pattern has.
+ */
+bool glob_match(const char *pattern, const char *text);
+
+#endif

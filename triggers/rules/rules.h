@@ -1,0 +1,67 @@
+/* Rules: which operations are too slow, and what happens then. docs/rules.md is their manual. */
+#ifndef TRIGGERS_RULES_RULES_H
+#define TRIGGERS_RULES_RULES_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "triggers/base/error.h"
+
+#define RULES_MAX_FILE_BYTES 1048576U
+#define RULES_MAX_COUNT 1000U   /* in one set */
+#define RULE_MAX_PROBES 64U     /* globs in one rule */
+#define RULE_MAX_GLOB_BYTES 95U /* without the final NUL, as for a probe's name */
+#define RULE_MAX_NAME_BYTES 95U /* likewise */
+#define RULE_MAX_BURST 1000000U
+
+enum {
+    ACTION_STACK = 1,
+    ACTION_SNAPSHOT = 2,
+};
+
+/* Texts are UTF-8, not empty, and free of control characters. A name may hold '/', '*' or '"'. */
+struct rule {
+    char *name;    /* unique in its set */
+    char **probes; /* globs, at least one */
+    size_t probe_count;
+    uint64_t threshold_ns; /* 0: none */
+    uint64_t timeout_ns;   /* 0: none */
+    uint64_t before_ns;
+    uint64_t after_ns;
+    uint64_t warmup_ns;
+    uint64_t cooldown_ns; /* 0: every breach may become an incident */
+    uint32_t burst;       /* at least 1 */
+    uint32_t actions;     /* ACTION_ bits */
+    bool unnamed;         /* `name` was made from `probes`, and yields to a rule that asks for it */
+};
+
+/* Starts out zeroed. Adding to a set may move its rules, and rename the unnamed ones. */
+struct rule_set {
+    struct rule *rules;
+    size_t count;
+};
+
+/* These three append to `set` and return 0, or return a negative errno and leave it as it was. */
+
+/* `path` may be a pipe, such as /dev/stdin. */
+int rules_load(struct rule_set *set, const char *path, struct error *error);
+
+/* `origin` names the bytes in messages. */
+int rules_parse(struct rule_set *set, const char *origin, const void *bytes, size_t size,
+                struct error *error);
+
+/* The rule of the option `-t libm.fmod=1us`. */
+int rules_add_threshold(struct rule_set *set, const char *probe_equals_duration,
+                        struct error *error);
+
+bool rule_matches_probe(const struct rule *rule, const char *probe_name);
+
+/* A new rules document with every default filled in, which reads back as the same rules. */
+json_t *rules_json(const struct rule_set *set);
+
+/* Leaves the set empty. */
+void rules_free(struct rule_set *set);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * Reads a trace that slowtrap wrote, with all threads merged in time order. The trace is untrusted.
+ * Memory follows the number of threads and probes, not of events.
+ */
+#ifndef TRIGGERS_TRACE_READER_H
+#define TRIGGERS_TRACE_READER_H
+
+#include "triggers/base/error.h"
+#include "triggers/trace/event.h"
+
+struct trace_reader;
+
+/* `path` is the folder that holds `metadata`. Returns 0, or a negative errno and sets `error`. */
+int trace_reader_open(const char *path, struct trace_reader **reader, struct error *error);
+
+/* Valid until trace_reader_close(). Any event's time plus the offset fits in an int64_t. */
+const struct trace_info *trace_reader_info(const struct trace_reader *reader);
+
+/*
+ * Returns 1 with the next event and its thread, or 0 at the end. A damaged trace first gives all
+ * that is whole, and then ends with a negative errno and `error` in place of the 0.
+ *
+ * `event->text` and `*thread` are valid until the next call. `event->probe` is valid until
+ * trace_reader_close(), has all its value names, and is shared by the events of that probe.
+ */
+int trace_reader_next(struct trace_reader *reader, struct event *event,
+                      const struct trace_thread **thread, struct error *error);
+
+void trace_reader_close(struct trace_reader *reader);
+
+#endif

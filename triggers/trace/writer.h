@@ -1,0 +1,30 @@
+/* Writes threads' histories as a CTF 1.8 trace (docs/trace-format.md). For one thread at a time. */
+#ifndef TRIGGERS_TRACE_WRITER_H
+#define TRIGGERS_TRACE_WRITER_H
+
+#include "triggers/trace/event.h"
+
+struct trace_writer;
+struct trace_stream;
+
+/*
+ * `folder_fd` is an existing empty folder. It stays the caller's, and must stay open until
+ * trace_writer_finish(), which also reports every failure. Copies `info`. Never returns NULL.
+ */
+struct trace_writer *trace_writer_create(int folder_fd, const struct trace_info *info);
+
+/* Copies `thread`. The stream belongs to the writer, and holds no descriptor. Never NULL. */
+struct trace_stream *trace_writer_add_stream(struct trace_writer *writer,
+                                             const struct trace_thread *thread);
+
+/*
+ * Events come in time order: a time that steps back is raised to that of the event before.
+ * A probe is known by its address, so `*event->probe` and its names must stay in place and
+ * unchanged until trace_writer_finish().
+ */
+void trace_stream_write(struct trace_stream *stream, const struct event *event);
+
+/* Writes the metadata, and frees the writer and its streams. Returns 0 or the first -errno. */
+int trace_writer_finish(struct trace_writer *writer);
+
+#endif

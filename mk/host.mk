@@ -1,0 +1,39 @@
+# What goes into the watched program: headers, libslowtrap and the preload libraries.
+
+HOST_SOURCES := $(call files,tracker,*.c) $(wildcard probes/*.c)
+HOST_LIBS := -lurcu-cds
+SONAME := libslowtrap.so.0
+HEADERS := $(patsubst probes/%,$(BUILD)/include/%,probes/slowtrap.h $(wildcard probes/slowtrap/*))
+LIBRARIES := $(addprefix $(BUILD)/lib/,$(SONAME) libslowtrap.so libslowtrap.a)
+
+host_objects = $(patsubst %.c,$(BUILD)/obj/pic/%.o,$(1))
+
+# Stacks are unwound through these objects. A library is never unloaded: threads point into it.
+HOST_CFLAGS := -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables
+LINK_SHARED = $(LINK) -shared -Wl,-z,defs,-z,nodelete,-soname,$(@F)
+
+.PHONY: host
+host: $(HEADERS) $(LIBRARIES)
+
+$(BUILD)/include/%: probes/%
+	$(Q)install -D -m 644 $< $@
+
+$(BUILD)/obj/pic/%.o: %.c
+	$(call step,CC,$<)
+	$(Q)$(COMPILE) $(HOST_CFLAGS) -c $< -o $@
+
+# One object, so that a static link keeps the constructors and sees no internal name.
+$(BUILD)/obj/libslowtrap.o: $(call host_objects,$(HOST_SOURCES))
+	$(call step,LD)
+	$(Q)$(CC) -r -nostdlib $^ -o $@
+	$(Q)$(OBJCOPY) --localize-hidden $@
+
+$(BUILD)/lib/libslowtrap.a: $(BUILD)/obj/libslowtrap.o
+
+$(BUILD)/lib/$(SONAME): $(BUILD)/obj/libslowtrap.o probes/libslowtrap.map
+	$(call step,LD)
+	$(Q)READELF=$(READELF) mk/check-exports $^
+	$(Q)$(LINK_SHARED) -Wl,--version-script,probes/libslowtrap.map $< $(HOST_LIBS) -o $@
+
+$(BUILD)/lib/libslowtrap.so: $(BUILD)/lib/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@

@@ -1,0 +1,31 @@
+"""Fixtures of the end-to-end tests.
+
+    def test_example(slowtrap, build):
+        program = build("hosts/daemon.c")
+        rules = slowtrap.rules({"probe": "db.*", "threshold": "20ms"})
+        slowtrap("run", "-r", rules, "--", program)
+        assert slowtrap.incidents(probe="db.request", id="7")
+"""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from support import Compiler, Slowtrap
+
+
+@pytest.fixture
+def slowtrap(tmp_path: Path) -> Iterator[Slowtrap]:
+    """The built command, with an empty working folder and a private SLOWTRAP_DIR on tmpfs."""
+    with tempfile.TemporaryDirectory(prefix="slowtrap-test-", dir="/dev/shm") as segments:
+        workspace = Slowtrap(tmp_path, Path(segments))
+        yield workspace
+        workspace.close()
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory: pytest.TempPathFactory) -> Compiler:
+    """Compiles a C or C++ program."""
+    return Compiler(tmp_path_factory.mktemp("programs"))

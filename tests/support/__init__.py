@@ -1,0 +1,12 @@
+"""What the end-to-end tests share. The fixtures are in conftest.py."""
+
+from .compiler import Compiler
+from .paths import BUILD, COMMAND, ROOT, TESTS
+from .processes import Background, wait_until
+from .results import Incident, load_incidents
+from .workspace import Slowtrap
+
+__all__ = [
+    "BUILD", "COMMAND", "ROOT", "TESTS",
+    "Background", "Compiler", "Incident", "Slowtrap", "load_incidents", "wait_until",
+]  # fmt: skip

@@ -25,4 +25,7 @@ char *text_printable(const char *bytes);
 /* A new JSON string, never NULL. Invalid UTF-8 is written as \xNN. */
 json_t *text_json(const char *bytes);
 
+/* The columns that printable UTF-8 takes on a terminal, taking each character as one. */
+size_t text_width(const char *printable);
+
 #endif

@@ -1,0 +1,93 @@
+/*
+ * Finds the subcommand and runs it. No signal is ignored or handled here, because `run` passes its
+ * dispositions on to the program.
+ */
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "probes/slowtrap.h"
+#include "triggers/base/error.h"
+
+/* A line per subcommand, in the order of --help. NAME is defined in commands/NAME.c. */
+/* clang-format off */
+#define COMMANDS(ROW) \
+    /* end of the table */
+/* clang-format on */
+
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+COMMANDS(DECLARE)
+static const struct command *const commands[] = {COMMANDS(ADDRESS) NULL};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: slowtrap COMMAND [ARG]...\n\n"
+          "Times a program's calls, and saves an incident when one takes too long.\n\n"
+          "Commands:\n",
+          out);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n`slowtrap help COMMAND` explains a command; `slowtrap --version` gives the version.\n"
+          "\nExample:\n"
+          "  slowtrap run -t 'libm.*=5us' -- ./my_program\n"
+          "  slowtrap show\n",
+          out);
+}
+
+/* Says so if there is none. */
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0)
+            return *command;
+    }
+    say("unknown command \"%s\"; see `slowtrap --help`", name);
+    return NULL;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("slowtrap " SLOWTRAP_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    const bool help = asks_for_help(argv[1]);
+
+    if (help && (argc == 2 || asks_for_help(argv[2]))) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+
+    const struct command *command = find_command(argv[help ? 2 : 1]);
+
+    if (!command)
+        return EXIT_USAGE;
+    return help ? command_help(command) : command->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    const int status = dispatch(argc, argv);
+
+    /* A closed pipe is no failure: SIGPIPE ends us quietly, or it is ignored and we see EPIPE. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        say("cannot write to standard output: %s", strerror(errno));
+        return status == EXIT_SUCCESS ? EXIT_FAILURE : status;
+    }
+    return status;
+}

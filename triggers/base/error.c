@@ -1,0 +1,35 @@
+#include "triggers/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "triggers/base/text.h"
+
+int error_set(struct error *error, int code, const char *format, ...)
+{
+    /* Formatted aside, so that the old message may be one of the arguments. */
+    struct error fresh;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(fresh.message, sizeof(fresh.message), format, arguments);
+    va_end(arguments);
+    *error = fresh;
+    return -code;
+}
+
+void say(const char *format, ...)
+{
+    char message[4096];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+
+    char *printable = text_printable(message);
+
+    fprintf(stderr, "slowtrap: %s\n", printable);
+    free(printable);
+}

@@ -1,0 +1,146 @@
+#include "triggers/base/text.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "triggers/base/memory.h"
+
+#define NS_PER_SECOND 1000000000
+
+static const struct unit {
+    const char *name;
+    double size_ns;
+    double limit; /* from here on, rounding would reach the next unit */
+} units[] = {
+    {"ns", 1, 999.5},  {"µs", 1e3, 999.5},   {"ms", 1e6, 999.5},
+    {"s", 1e9, 59.95}, {"min", 60e9, 59.95}, {"h", 3600e9, 0},
+};
+
+struct text text_duration(uint64_t duration_ns)
+{
+    const struct unit *unit = units;
+    struct text text;
+
+    while (unit->limit > 0 && (double)duration_ns / unit->size_ns >= unit->limit)
+        unit++;
+
+    const double amount = (double)duration_ns / unit->size_ns;
+
+    snprintf(text.chars, sizeof(text.chars), amount < 100 ? "%.3g %s" : "%.0f %s", amount,
+             unit->name);
+    return text;
+}
+
+struct text text_count(uint64_t count)
+{
+    char digits[24];
+    const int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+    struct text text = {""};
+    char *end = text.chars;
+
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            *end++ = ',';
+        *end++ = digits[i];
+    }
+    return text;
+}
+
+struct text text_time(int64_t unix_ns)
+{
+    const int remainder_ns = (int)(unix_ns % NS_PER_SECOND);
+    const time_t seconds = (time_t)(unix_ns / NS_PER_SECOND - (remainder_ns < 0));
+    struct tm parts = {0};
+    struct text text;
+
+    gmtime_r(&seconds, &parts);
+
+    const size_t length = strftime(text.chars, sizeof(text.chars), "%Y-%m-%dT%H:%M:%S", &parts);
+
+    snprintf(text.chars + length, sizeof(text.chars) - length, ".%09dZ",
+             remainder_ns < 0 ? remainder_ns + NS_PER_SECOND : remainder_ns);
+    return text;
+}
+
+static bool is_continuation(unsigned char byte)
+{
+    return (byte & 0xc0U) == 0x80U;
+}
+
+/* The length of the UTF-8 character at `bytes`, or 0 if there is no valid one. */
+static size_t decode(const unsigned char *bytes, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+
+    *code = bytes[0];
+    if (*code < 0x80)
+        return 1;
+
+    const size_t length = (size_t)__builtin_clz(~(*code << 24U));
+
+    if (length < 2 || length > 4)
+        return 0;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if (!is_continuation(bytes[i]))
+            return 0;
+        *code = *code << 6U | (bytes[i] & 0x3fU);
+    }
+
+    const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+
+    return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+/* C0, DEL and C1, and the characters that break a line or reverse its direction. */
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+static char *escape(const char *bytes, bool keep_controls)
+{
+    char *copy = must_calloc(strlen(bytes) + 1, strlen("\\xNN"));
+    char *end = copy;
+
+    for (const unsigned char *at = (const unsigned char *)bytes; *at;) {
+        uint32_t code;
+        const size_t length = decode(at, &code);
+
+        if (length > 0 && (keep_controls || !is_control(code))) {
+            end = mempcpy(end, at, length);
+            at += length;
+        } else {
+            end += snprintf(end, sizeof("\\xNN"), "\\x%02x", *at++);
+        }
+    }
+    return copy;
+}
+
+char *text_printable(const char *bytes)
+{
+    return escape(bytes, false);
+}
+
+json_t *text_json(const char *bytes)
+{
+    char *valid = escape(bytes, true);
+    json_t *string = json_string_nocheck(valid);
+
+    free(valid);
+    return string ? string : json_null();
+}
+
+size_t text_width(const char *printable)
+{
+    size_t width = 0;
+
+    for (; *printable; printable++)
+        width += !is_continuation((unsigned char)*printable);
+    return width;
+}

@@ -1,0 +1,190 @@
+#include "triggers/base/value.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_EXACT_INTEGER (INT64_C(1) << 53)
+
+/* Both wide formats end in a sign and 15 bits of exponent. */
+#define WIDE_SIGN 0x8000U
+#define WIDE_EXPONENT_MASK 0x7fffU
+#define WIDE_EXPONENT_BIAS 16383
+
+#if LDBL_MANT_DIG == 64
+#define NATIVE_WIDE_TYPE VALUE_X87
+#elif LDBL_MANT_DIG == 113 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define NATIVE_WIDE_TYPE VALUE_QUAD
+#else
+#define NATIVE_WIDE_TYPE VALUE_NONE
+#endif
+
+/* A wide number: whole.fraction times two to the unbiased exponent. */
+struct wide {
+    unsigned sign_and_exponent;
+    bool whole;
+    uint64_t fraction_high; /* the first 64 bits after the point */
+    uint64_t fraction_low;  /* the next 48 */
+};
+
+/* A VALUE_FLOAT or VALUE_DOUBLE, exactly. */
+static double as_double(const struct value *value)
+{
+    const uint32_t narrow_bits = (uint32_t)value->low;
+    float narrow;
+    double number;
+
+    memcpy(&narrow, &narrow_bits, sizeof(narrow));
+    memcpy(&number, &value->low, sizeof(number));
+    return value->type == VALUE_FLOAT ? narrow : number;
+}
+
+static struct text text_not_finite(bool is_nan, bool is_negative)
+{
+    if (is_nan)
+        return (struct text){"nan"};
+    return is_negative ? (struct text){"-inf"} : (struct text){"inf"};
+}
+
+/* "1e+300" becomes "1e300", and "1e-07" becomes "1e-7". */
+static struct text with_short_exponent(struct text text)
+{
+    char *exponent = strchr(text.chars, 'e');
+
+    if (exponent) {
+        exponent += exponent[1] == '-' ? 2 : 1;
+
+        const char *digits = exponent + strspn(exponent, "+0");
+
+        memmove(exponent, digits, strlen(digits) + 1);
+    }
+    return text;
+}
+
+/*
+ * A normal number that has a text of at most DBL_DIG digits prints as that text, because %g drops
+ * trailing zeros. So the search starts there, and takes three tries at most.
+ */
+static struct text text_double(double number, bool is_float)
+{
+    const int usual_digits = is_float ? FLT_DIG : DBL_DIG;
+    const bool is_subnormal = fabs(number) < (is_float ? FLT_MIN : DBL_MIN);
+    struct text text;
+
+    if (!isfinite(number))
+        return text_not_finite(isnan(number), number < 0);
+    if (fabs(number) >= 1 && fabs(number) < 1e6 && number == (int)number) {
+        snprintf(text.chars, sizeof(text.chars), "%d", (int)number);
+        return text;
+    }
+    for (int digits = is_subnormal ? 1 : usual_digits;; digits++) {
+        snprintf(text.chars, sizeof(text.chars), "%.*g", digits, number);
+        if (digits == DBL_DECIMAL_DIG ||
+            (is_float ? strtof(text.chars, NULL) : strtod(text.chars, NULL)) == number)
+            return with_short_exponent(text);
+    }
+}
+
+static struct text text_native_wide(const struct value *value)
+{
+    const uint64_t bits[] = {value->low, value->high};
+    long double number;
+    struct text text;
+
+    memcpy(&number, bits, sizeof(number));
+    for (int digits = fabsl(number) < LDBL_MIN ? 1 : LDBL_DIG;; digits++) {
+        snprintf(text.chars, sizeof(text.chars), "%.*Lg", digits, number);
+        if (digits == DECIMAL_DIG || strtold(text.chars, NULL) == number)
+            return with_short_exponent(text);
+    }
+}
+
+static struct wide split_wide(const struct value *value)
+{
+    if (value->type == VALUE_X87)
+        return (struct wide){(uint16_t)value->high, value->low >> 63U, value->low << 1U, 0};
+
+    const unsigned top = (unsigned)(value->high >> 48U);
+
+    return (struct wide){top, top & WIDE_EXPONENT_MASK, value->high << 16U | value->low >> 48U,
+                         value->low & UINT64_MAX >> 16U};
+}
+
+static struct text text_hex_float(const struct wide *wide)
+{
+    const int biased = (int)(wide->sign_and_exponent & WIDE_EXPONENT_MASK);
+    char fraction[32];
+    int length = snprintf(fraction, sizeof(fraction), ".%016" PRIx64 "%012" PRIx64,
+                          wide->fraction_high, wide->fraction_low);
+    struct text text;
+
+    while (length > 0 && strchr("0.", fraction[length - 1]))
+        length--;
+
+    const int exponent = (biased == 0 ? 1 : biased) - WIDE_EXPONENT_BIAS;
+
+    snprintf(text.chars, sizeof(text.chars), "%s0x%d%.*sp%+d",
+             wide->sign_and_exponent & WIDE_SIGN ? "-" : "", wide->whole, length, fraction,
+             wide->whole || length > 0 ? exponent : 0);
+    return text;
+}
+
+static struct text text_wide(const struct value *value)
+{
+    const struct wide wide = split_wide(value);
+    const unsigned biased = wide.sign_and_exponent & WIDE_EXPONENT_MASK;
+    /* x87 spells out the whole bit, and so has encodings that its own hardware refuses. */
+    const bool is_canonical = wide.whole == (biased != 0);
+
+    if (biased == WIDE_EXPONENT_MASK)
+        return text_not_finite(!is_canonical || wide.fraction_high || wide.fraction_low,
+                               wide.sign_and_exponent & WIDE_SIGN);
+    if (value->type == NATIVE_WIDE_TYPE && is_canonical)
+        return text_native_wide(value);
+    return text_hex_float(&wide);
+}
+
+struct text value_text(const struct value *value)
+{
+    struct text text = {"?"};
+
+    switch (value->type) {
+    case VALUE_SIGNED:
+        snprintf(text.chars, sizeof(text.chars), "%" PRId64, (int64_t)value->low);
+        break;
+    case VALUE_UNSIGNED:
+        snprintf(text.chars, sizeof(text.chars), "%" PRIu64, value->low);
+        break;
+    case VALUE_POINTER:
+        snprintf(text.chars, sizeof(text.chars), "0x%" PRIx64, value->low);
+        break;
+    case VALUE_FLOAT:
+    case VALUE_DOUBLE:
+        return text_double(as_double(value), value->type == VALUE_FLOAT);
+    case VALUE_X87:
+    case VALUE_QUAD:
+        return text_wide(value);
+    case VALUE_NONE:
+        break;
+    }
+    return text;
+}
+
+json_t *value_json(const struct value *value)
+{
+    const int64_t integer = (int64_t)value->low;
+    const int64_t least = value->type == VALUE_SIGNED ? -MAX_EXACT_INTEGER : 0;
+
+    if (value->type == VALUE_NONE)
+        return json_null();
+    if ((value->type == VALUE_SIGNED || value->type == VALUE_UNSIGNED) && integer >= least &&
+        integer <= MAX_EXACT_INTEGER)
+        return json_integer(integer);
+    if ((value->type == VALUE_FLOAT || value->type == VALUE_DOUBLE) && isfinite(as_double(value)))
+        return json_real(as_double(value));
+    return json_string(value_text(value).chars);
+}

@@ -1,0 +1,39 @@
+/* The output folder, for reading. It is untrusted. Functions return 0 or a negative errno. */
+#ifndef TRIGGERS_STORE_READING_H
+#define TRIGGERS_STORE_READING_H
+
+#include <jansson.h>
+
+#include "triggers/base/error.h"
+#include "triggers/store/stats.h"
+
+struct incident {
+    char *path;   /* of its folder */
+    json_t *json; /* an object; any field may be absent, or of the wrong type */
+};
+
+int incident_load(struct incident *incident, const char *folder, struct error *error);
+void incident_free(struct incident *incident);
+
+/*
+ * Calls `visit` for each incident of an output folder, oldest first. The incident is freed after
+ * the call. A damaged one is named on standard error and skipped.
+ */
+int incidents_visit(const char *folder, void (*visit)(const struct incident *, void *context),
+                    void *context, struct error *error);
+
+/*
+ * Loads what an INCIDENT-or-DIR argument means: an incident's folder, its incident.json, or the
+ * incident of an output folder that is furthest over its limit. `others`, unless NULL, gets the
+ * number of incidents passed over.
+ */
+int incident_resolve(struct incident *incident, const char *argument, size_t *others,
+                     struct error *error);
+
+/* The limit that the incident broke, or 0. */
+uint64_t incident_limit_ns(const json_t *incident);
+
+/* Adds the totals of all processes that were recorded in an output folder to `stats`. */
+int stats_load(struct stats *stats, const char *folder, struct error *error);
+
+#endif

@@ -1,0 +1,52 @@
+/* Totals per probe and counters of what was lost, for one process or for many. */
+#ifndef TRIGGERS_STORE_STATS_H
+#define TRIGGERS_STORE_STATS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "triggers/store/histogram.h"
+
+/* Kinds of loss that the store itself counts. cli/views/stats_table.c has words for each kind. */
+#define LOSS_LOG_RATE "log_rate"
+#define LOSS_LOG_WRITE "log_write"
+#define LOSS_LOG_ROTATED "log_rotated"
+
+struct probe_stats {
+    char *name;
+    uint64_t count;
+    uint64_t breaches;
+    uint64_t dropped;
+    uint64_t incidents;
+    uint64_t max_ns;
+    uint64_t threshold_ns; /* 0 if there is none; merging keeps the lowest */
+    struct histogram histogram;
+};
+
+struct loss {
+    char *kind;
+    uint64_t count;
+};
+
+/* All zeros is empty. */
+struct stats {
+    struct probe_stats **probes; /* sorted by name */
+    size_t probe_count;
+    size_t probe_capacity;
+    struct loss *losses;
+    size_t loss_count;
+    size_t loss_capacity;
+};
+
+/* Finds or adds a probe. The pointer holds until stats_free(). */
+struct probe_stats *stats_probe(struct stats *stats, const char *name);
+
+/* A count of 0 adds nothing. */
+void stats_add_loss(struct stats *stats, const char *kind, uint64_t count);
+
+void stats_merge(struct stats *into, const struct stats *from);
+
+/* Leaves the statistics empty. */
+void stats_free(struct stats *stats);
+
+#endif

@@ -20,7 +20,8 @@ struct trace_stream *trace_writer_add_stream(struct trace_writer *writer,
 /*
  * Events come in time order: a time that steps back is raised to that of the event before.
  * A probe is known by its address, so `*event->probe` and its names must stay in place and
- * unchanged until trace_writer_finish().
+ * unchanged until trace_writer_finish(). An event of an unknown kind or value type, with too long a
+ * key or without its probe fails the trace with -EINVAL.
  */
 void trace_stream_write(struct trace_stream *stream, const struct event *event);
 

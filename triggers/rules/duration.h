@@ -11,8 +11,9 @@
 #define DURATION_MAX_NS (UINT64_C(100000) * 3600 * 1000000000)
 
 /*
- * Reads a number and a unit exactly, whatever the locale. Returns 0 or a negative errno. The
- * message starts with the quoted text, so that a caller can put the key or option before it:
+ * Reads a number and a unit to the nearest nanosecond, in any locale. Returns 0 or a negative
+ * errno. The message starts with the quoted text, so that a caller can put the key or option before
+ * it:
  * `"5" has no unit; write "5us" or "5ms"`.
  */
 int duration_parse(const char *text, uint64_t *duration_ns, struct error *error);

@@ -1,0 +1,154 @@
+/* slowtrap check: prints rules as they were understood. */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "triggers/rules/actions.h"
+#include "triggers/rules/duration.h"
+#include "triggers/rules/keys.h"
+#include "triggers/rules/rules.h"
+
+extern const struct command command_check;
+
+/* Texts go out as they are: those of a rule have no control characters. */
+static void print_value(const json_t *value)
+{
+    if (json_is_string(value))
+        fputs(json_string_value(value), stdout);
+    else
+        json_dumpf(value, stdout, JSON_ENCODE_ANY);
+}
+
+static void print_keys(const struct rule *rule)
+{
+    json_t *object = rule_json(rule);
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    printf("rule %s\n", rule->name);
+    json_object_del(object, "name");
+    json_object_foreach(object, key, value) {
+        printf("  %-10s ", key);
+        print_value(value);
+        putchar('\n');
+    }
+    json_decref(object);
+}
+
+static void explain_breaches(const struct rule *rule)
+{
+    if (rule->threshold_ns > 0)
+        printf("  An operation, span or lap that took longer than %s is a breach.\n",
+               duration_exact(rule->threshold_ns).chars);
+    if (rule->timeout_ns > 0)
+        printf(
+            "  An operation, span or lap still open after %s is a breach, even if it never ends.\n",
+            duration_exact(rule->timeout_ns).chars);
+    if (rule->warmup_ns > 0)
+        printf("  The rule ignores the first %s of each process.\n",
+               duration_exact(rule->warmup_ns).chars);
+}
+
+static void explain_pace(const struct rule *rule)
+{
+    if (rule->cooldown_ns == 0) {
+        puts("  Every breach is saved as an incident.");
+        return;
+    }
+    printf("  Breaches are saved as incidents: up to %s at once, then one every %s.\n",
+           text_count(rule->burst).chars, duration_exact(rule->cooldown_ns).chars);
+    puts("  The rest are only counted and logged, unless a tenth slower than the worst saved.");
+}
+
+static void explain_actions(const struct rule *rule)
+{
+    if (rule->actions == 0)
+        puts("  An incident holds the duration and the values, but no stack or history.");
+    for (size_t i = 0; i < action_vocabulary.count; i++) {
+        if (rule->actions & rule_actions[i].bit)
+            printf("  %s\n", rule_actions[i].effect);
+    }
+    if (!(rule->actions & ACTION_SNAPSHOT))
+        return;
+    printf("  The history covers up to %s before the breach",
+           duration_exact(rule->before_ns).chars);
+    if (rule->after_ns > 0)
+        printf(" and %s after it", duration_exact(rule->after_ns).chars);
+    puts(".");
+}
+
+static void print_words(const struct rule_set *set)
+{
+    if (set->count == 0)
+        puts("The list of rules is empty, so nothing will be a breach.");
+    for (size_t i = 0; i < set->count; i++) {
+        if (i > 0)
+            putchar('\n');
+        print_keys(&set->rules[i]);
+        putchar('\n');
+        explain_breaches(&set->rules[i]);
+        explain_pace(&set->rules[i]);
+        explain_actions(&set->rules[i]);
+    }
+}
+
+static void print_json(const struct rule_set *set)
+{
+    json_t *document = rules_json(set);
+
+    json_dumpf(document, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(document);
+}
+
+static int check_file(const char *path, void (*print)(const struct rule_set *set))
+{
+    struct rule_set set = {0};
+    struct error error;
+
+    if (rules_load(&set, path, &error) < 0) {
+        say("%s", error.message);
+        return EXIT_USAGE;
+    }
+    print(&set);
+    rules_free(&set);
+    return EXIT_SUCCESS;
+}
+
+static int run_check(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    bool as_json = false;
+
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option != 'j')
+            return command_other_option(&command_check, option, argv);
+        as_json = true;
+    }
+    if (argc - optind != 1)
+        return command_misuse(&command_check, "give one rules file");
+    return check_file(argv[optind], as_json ? print_json : print_words);
+}
+
+const struct command command_check = {
+    .name = "check",
+    .summary = "print a rules file as understood, or say what is wrong with it",
+    .help = "Usage: slowtrap check [--json] RULES\n"
+            "\n"
+            "Prints each rule with its defaults filled in, and says what it will do.\n"
+            "Exits with 2 if the rules are bad.\n"
+            "\n"
+            "Options:\n"
+            "      --json  print a rules file that means the same\n"
+            "  -h, --help  print this help\n"
+            "\n"
+            "Example:\n"
+            "  echo '{\"rules\": [{\"probe\": \"libm.*\", \"threshold\": \"1us\"}]}' > rules.json\n"
+            "  slowtrap check rules.json\n",
+    .run = run_check,
+};

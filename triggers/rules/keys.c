@@ -1,0 +1,249 @@
+/* A key is one row of `keys`, which serves reading, suggestions and printing alike. */
+#include "triggers/rules/keys.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "triggers/base/memory.h"
+#include "triggers/base/text.h"
+#include "triggers/rules/actions.h"
+#include "triggers/rules/duration.h"
+#include "triggers/rules/syntax.h"
+#include "triggers/rules/words.h"
+
+struct key {
+    const char *name;
+    /* `field` is at `offset` in the rule. A message goes on from the key's name: "is empty". */
+    int (*read)(void *field, json_t *value, struct error *error);
+    /* Returns a new value, or NULL if the key is to be left out. */
+    json_t *(*write)(const void *field);
+    size_t offset;
+};
+
+static const struct rule default_rule = {
+    .before_ns = 50000000,
+    .cooldown_ns = 1000000000,
+    .burst = 10,
+    .actions = ACTION_STACK | ACTION_SNAPSHOT,
+};
+
+/* Where a list is due, a lone value counts as a list of one. */
+static size_t list_size(const json_t *list)
+{
+    return json_is_array(list) ? json_array_size(list) : 1;
+}
+
+static json_t *list_item(json_t *list, size_t index)
+{
+    return json_is_array(list) ? json_array_get(list, index) : list;
+}
+
+static int check_text(const char *text, size_t max_bytes, struct error *error)
+{
+    if (*text == '\0')
+        return error_set(error, EINVAL, "is empty; write something between the quotes");
+    if (strlen(text) > max_bytes)
+        return error_set(error, EINVAL, "\"%.32s...\" is too long; the most is %zu bytes", text,
+                         max_bytes);
+    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
+        if (*at < 0x20 || *at == 0x7f || (at[0] == 0xc2 && at[1] < 0xa0))
+            return error_set(error, EINVAL, "\"%s\" has a control character; remove it", text);
+    }
+    return 0;
+}
+
+static int read_text(char **text, const json_t *value, size_t max_bytes, struct error *error)
+{
+    if (!json_is_string(value))
+        return error_set(error, EINVAL, "is not text; write it in double quotes");
+    *text = words_trim(json_string_value(value));
+    return check_text(*text, max_bytes, error);
+}
+
+static int read_name(void *field, json_t *value, struct error *error)
+{
+    return read_text(field, value, RULE_MAX_NAME_BYTES, error);
+}
+
+static json_t *write_name(const void *field)
+{
+    return json_string(*(char *const *)field);
+}
+
+static int read_probes(void *field, json_t *value, struct error *error)
+{
+    struct rule *rule = field;
+    const size_t count = list_size(value);
+    int result = 0;
+
+    if (count == 0)
+        return error_set(error, EINVAL, "is an empty list; name a probe, such as \"libm.*\"");
+    if (count > RULE_MAX_PROBES)
+        return error_set(error, E2BIG, "lists more than %u names; use a glob, or split the rule",
+                         RULE_MAX_PROBES);
+    rule->probes = must_calloc(count, sizeof(*rule->probes));
+    rule->probe_count = count;
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = read_text(&rule->probes[i], list_item(value, i), RULE_MAX_GLOB_BYTES, error);
+    return result;
+}
+
+static json_t *write_probes(const void *field)
+{
+    const struct rule *rule = field;
+    if (rule->probe_count == 1)
+        return json_string(rule->probes[0]);
+
+    json_t *list = json_array();
+    for (size_t i = 0; i < rule->probe_count; i++)
+        json_array_append_new(list, json_string(rule->probes[i]));
+    return list;
+}
+
+static int read_duration(void *field, json_t *value, struct error *error)
+{
+    const double number = json_number_value(value);
+
+    if (json_is_string(value))
+        return duration_parse(json_string_value(value), field, error);
+    if (number < 0)
+        return error_set(error, EINVAL, "%.15g is negative; write a duration such as \"5ms\"",
+                         number);
+    if (json_is_number(value))
+        return error_set(error, EINVAL, "%.15g has no unit; write \"%.15gus\" or \"%.15gms\"",
+                         number, number, number);
+    return error_set(error, EINVAL,
+                     "is not a duration; write one such as \"5ms\", or omit the key");
+}
+
+static json_t *write_duration(const void *field)
+{
+    return json_string(duration_exact(*(const uint64_t *)field).chars);
+}
+
+/* A limit is a duration of which zero means none. Whoever types zero may mean the opposite. */
+static int read_limit(void *field, json_t *value, struct error *error)
+{
+    const int result = read_duration(field, value, error);
+
+    if (result == 0 && *(const uint64_t *)field == 0)
+        return error_set(error, EINVAL,
+                         "is zero; write \"1ns\" to catch everything, or omit it for no limit");
+    return result;
+}
+
+static json_t *write_limit(const void *field)
+{
+    return *(const uint64_t *)field > 0 ? write_duration(field) : NULL;
+}
+
+static int read_burst(void *field, json_t *value, struct error *error)
+{
+    const double number = json_number_value(value);
+
+    if (number < 1 || number > RULE_MAX_BURST || number != (uint32_t)number)
+        return error_set(error, EINVAL, "must be a whole number from 1 to %s, without quotes",
+                         text_count(RULE_MAX_BURST).chars);
+    *(uint32_t *)field = (uint32_t)number;
+    return 0;
+}
+
+static json_t *write_burst(const void *field)
+{
+    return json_integer(*(const uint32_t *)field);
+}
+
+static int read_actions(void *field, json_t *value, struct error *error)
+{
+    uint32_t *bits = field;
+
+    *bits = 0;
+    for (size_t i = 0; i < list_size(value); i++) {
+        const char *name = json_string_value(list_item(value, i));
+        if (!name)
+            return error_set(error, EINVAL, "must be a list of names, such as [\"stack\"]");
+        struct error cause;
+        const int index = words_find(&action_vocabulary, name, &cause);
+        if (index < 0)
+            return error_set(error, EINVAL, "has an %s", cause.message);
+        *bits |= rule_actions[index].bit;
+    }
+    return 0;
+}
+
+static json_t *write_actions(const void *field)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < action_vocabulary.count; i++) {
+        if (*(const uint32_t *)field & rule_actions[i].bit)
+            json_array_append_new(list, json_string(rule_actions[i].name));
+    }
+    return list;
+}
+
+static const struct key keys[] = {
+    {"name", read_name, write_name, offsetof(struct rule, name)},
+    {"probe", read_probes, write_probes, 0}, /* has two fields, so it takes the whole rule */
+    {"threshold", read_limit, write_limit, offsetof(struct rule, threshold_ns)},
+    {"timeout", read_limit, write_limit, offsetof(struct rule, timeout_ns)},
+    {"before", read_duration, write_duration, offsetof(struct rule, before_ns)},
+    {"after", read_duration, write_duration, offsetof(struct rule, after_ns)},
+    {"warmup", read_duration, write_duration, offsetof(struct rule, warmup_ns)},
+    {"cooldown", read_duration, write_duration, offsetof(struct rule, cooldown_ns)},
+    {"burst", read_burst, write_burst, offsetof(struct rule, burst)},
+    {"actions", read_actions, write_actions, offsetof(struct rule, actions)},
+};
+
+static int read_keys(struct rule *rule, json_t *object, struct error *error)
+{
+    static const struct vocabulary vocabulary = {"key", keys, COUNT_OF(keys), sizeof(keys[0])};
+    json_t *values[COUNT_OF(keys)] = {NULL};
+    struct error cause;
+
+    if (!json_is_object(object))
+        return error_set(error, EINVAL, "not an object; write it like " RULE_EXAMPLE);
+    if (words_sort_members(&vocabulary, object, values, error) < 0)
+        return -EINVAL;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (values[i] && keys[i].read((char *)rule + keys[i].offset, values[i], &cause) < 0)
+            return error_set(error, EINVAL, "%s %s", keys[i].name, cause.message);
+    }
+    if (rule->probe_count == 0)
+        return error_set(error, EINVAL, "no probe; add one, such as \"probe\": \"libm.*\"");
+    if (rule->threshold_ns == 0 && rule->timeout_ns == 0)
+        return error_set(error, EINVAL,
+                         "no threshold or timeout; add one, such as \"threshold\": \"1ms\"");
+    return 0;
+}
+
+int rule_read(struct rule *rule, json_t *object, struct error *error)
+{
+    *rule = default_rule;
+    const int result = read_keys(rule, object, error);
+    rule->unnamed = !rule->name;
+    if (result < 0)
+        rule_free(rule);
+    return result;
+}
+
+json_t *rule_json(const struct rule *rule)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        json_t *value = keys[i].write((const char *)rule + keys[i].offset);
+        if (value)
+            json_object_set_new(object, keys[i].name, value);
+    }
+    return object;
+}
+
+void rule_free(struct rule *rule)
+{
+    for (size_t i = 0; i < rule->probe_count; i++)
+        free(rule->probes[i]);
+    free(rule->probes);
+    free(rule->name);
+}

@@ -11,6 +11,7 @@
 #define LOSS_LOG_RATE "log_rate"
 #define LOSS_LOG_WRITE "log_write"
 #define LOSS_LOG_ROTATED "log_rotated"
+#define LOSS_STATS_DAMAGED "stats_damaged"
 
 struct probe_stats {
     char *name;
@@ -44,6 +45,7 @@ struct probe_stats *stats_probe(struct stats *stats, const char *name);
 /* A count of 0 adds nothing. */
 void stats_add_loss(struct stats *stats, const char *kind, uint64_t count);
 
+void probe_stats_merge(struct probe_stats *into, const struct probe_stats *from);
 void stats_merge(struct stats *into, const struct stats *from);
 
 /* Leaves the statistics empty. */

@@ -1,0 +1,136 @@
+#include "cli/views/phrases.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/views/stats_table.h"
+#include "triggers/base/json_write.h"
+#include "triggers/base/memory.h"
+#include "triggers/store/fields.h"
+#include "triggers/store/reading.h"
+
+/* More than any probe has; it bounds the work that a made-up file can cause. */
+#define MAX_MEMBERS 32U
+
+static const struct wording {
+    const char *kind;
+    const char *before_duration;
+    const char *limit;
+} wordings[] = {
+    {"threshold", "took", "limit"},
+    {"timeout", "had not ended after", "timeout"},
+    {"replaced", "was begun again, while still open, after", "limit"},
+    {"abandoned", "never ended, and was given up after", "limit"},
+};
+
+void phrase_append(char **phrase, const char *format, ...)
+{
+    const size_t length = *phrase ? strlen(*phrase) : 0;
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int added = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+
+    const size_t room = (added > 0 ? (size_t)added : 0) + 1;
+
+    *phrase = must_realloc(*phrase, length + room, 1);
+    (*phrase)[length] = '\0';
+    va_start(arguments, format);
+    vsnprintf(*phrase + length, room, format, arguments);
+    va_end(arguments);
+}
+
+static const struct wording *find_wording(const char *kind)
+{
+    for (size_t i = 0; i < COUNT_OF(wordings); i++) {
+        if (strcmp(kind, wordings[i].kind) == 0)
+            return &wordings[i];
+    }
+    return NULL;
+}
+
+static void append_comparison(char **phrase, const char *limit_name, uint64_t limit_ns,
+                              const json_t *typical_ns)
+{
+    if (!limit_ns && !is_count(typical_ns))
+        return;
+    phrase_append(phrase, " (");
+    if (limit_ns)
+        phrase_append(phrase, "%s %s", limit_name, text_duration(limit_ns).chars);
+    if (is_count(typical_ns))
+        phrase_append(phrase, "%stypically %s", limit_ns ? ", " : "",
+                      text_duration(as_count(typical_ns)).chars);
+    phrase_append(phrase, ")");
+}
+
+char *phrase_headline(const json_t *incident, const json_t *typical_ns)
+{
+    const char *kind = field_text(incident, "kind", "unknown");
+    const struct wording *wording = find_wording(kind);
+    const json_t *duration_ns = json_object_get(incident, "duration_ns");
+    char *phrase =
+        must_strdup(field_text(incident, "probe", field_text(incident, "process", "a process")));
+
+    if (wording && is_count(duration_ns))
+        phrase_append(&phrase, " %s", wording->before_duration);
+    else
+        phrase_append(&phrase, ": %s incident%s", kind, is_count(duration_ns) ? " after" : "");
+    if (is_count(duration_ns))
+        phrase_append(&phrase, " %s", text_duration(as_count(duration_ns)).chars);
+    append_comparison(&phrase, wording ? wording->limit : "limit", incident_limit_ns(incident),
+                      typical_ns);
+    return phrase;
+}
+
+char *phrase_value(const json_t *value)
+{
+    if (json_is_string(value))
+        return must_strdup(json_string_value(value));
+    if (json_is_real(value))
+        return must_strdup(json_real_text(json_real_value(value)).chars);
+
+    char *text = json_dumps(value, JSON_ENCODE_ANY);
+
+    return text ? text : must_strdup("?");
+}
+
+char *phrase_values(const json_t *values)
+{
+    char *phrase = must_strdup("");
+    unsigned count = 0;
+    const char *name;
+    json_t *value;
+
+    json_object_foreach((json_t *)values, name, value) {
+        if (count++ == MAX_MEMBERS) {
+            phrase_append(&phrase, ", ...");
+            break;
+        }
+
+        char *text = phrase_value(value);
+
+        phrase_append(&phrase, "%s%s = %s", count > 1 ? ", " : "", name, text);
+        free(text);
+    }
+    return phrase;
+}
+
+char *incident_summary(const json_t *incident)
+{
+    char *line = phrase_headline(incident, NULL);
+    char *values = phrase_values(json_object_get(incident, "values"));
+    const char *id = field_text(incident, "id", NULL);
+
+    if (id)
+        phrase_append(&line, ": id %s", id);
+    if (*values)
+        phrase_append(&line, "%s %s", id ? "," : ":", values);
+
+    char *printable = text_printable(line);
+
+    free(values);
+    free(line);
+    return printable;
+}

@@ -1,0 +1,19 @@
+/* The parts of an incident in words. Each result is to free(), and not yet safe for a terminal. */
+#ifndef CLI_VIEWS_PHRASES_H
+#define CLI_VIEWS_PHRASES_H
+
+#include <jansson.h>
+
+/* "libm.fmod took 8.1 µs (limit 1 µs)"; with `typical_ns`, "(limit 1 µs, typically 9 ns)". */
+char *phrase_headline(const json_t *incident, const json_t *typical_ns);
+
+/* Any JSON value as a user would write it: a string without quotes, a real in its shortest form. */
+char *phrase_value(const json_t *value);
+
+/* An object's members: "x = 1e300, y = 3". Empty if there are none. */
+char *phrase_values(const json_t *values);
+
+/* Adds to a text from malloc(), or to NULL. */
+void phrase_append(char **phrase, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,174 @@
+/*
+ * DIR/breaches.log. Lines gather in memory, and are appended under the folder's lock. The file is
+ * opened anew each time, since another writer may have rotated it.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "triggers/base/json_write.h"
+#include "triggers/store/fields.h"
+#include "triggers/store/files.h"
+#include "triggers/store/internal.h"
+
+#define LOG_FILE "breaches.log"
+#define OLD_LOG_FILE "breaches.log.1"
+#define MAX_LOG_BYTES (8 << 20)
+#define BUFFER_BYTES (64 << 10)
+#define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+
+static void count_loss(struct store *store, const char *kind, uint64_t lines)
+{
+    stats_add_loss(&store->log_losses, kind, lines);
+    stats_add_loss(&store->unsaved_losses, kind, lines);
+}
+
+void store_add_log_losses(const struct store *store, struct stats *stats)
+{
+    stats_merge(stats, &store->log_losses);
+}
+
+static uint64_t count_lines(int folder_fd, const char *name)
+{
+    const int fd = openat(folder_fd, name, O_RDONLY | OPEN_FLAGS);
+    char bytes[BUFFER_BYTES];
+    uint64_t lines = 0;
+
+    if (fd < 0)
+        return 0;
+    for (ssize_t size; (size = read(fd, bytes, sizeof(bytes))) > 0;) {
+        for (ssize_t i = 0; i < size; i++)
+            lines += bytes[i] == '\n';
+    }
+    close(fd);
+    return lines;
+}
+
+/* Returns false if the log is full and cannot be rotated. */
+static bool make_room(struct store *store)
+{
+    struct stat status;
+
+    if (fstatat(store->fd, LOG_FILE, &status, 0) != 0 ||
+        status.st_size + (off_t)store->log_size < MAX_LOG_BYTES)
+        return true;
+
+    const uint64_t old_lines = count_lines(store->fd, OLD_LOG_FILE);
+
+    if (renameat(store->fd, LOG_FILE, store->fd, OLD_LOG_FILE) != 0)
+        return false;
+    count_loss(store, LOSS_LOG_ROTATED, old_lines);
+    return true;
+}
+
+/* Appends all the lines or none, so that a full disk leaves no half line. */
+static bool append(int fd, const char *lines, size_t size)
+{
+    const off_t end = lseek(fd, 0, SEEK_END);
+    char last;
+
+    /* A killed writer may have left its last line unfinished. */
+    if (end > 0 && pread(fd, &last, 1, end - 1) == 1 && last != '\n' && write(fd, "\n", 1) != 1)
+        return false;
+    if (TEMP_FAILURE_RETRY(write(fd, lines, size)) == (ssize_t)size)
+        return true;
+    (void)!ftruncate(fd, end);
+    return false;
+}
+
+static bool write_locked(struct store *store)
+{
+    if (!make_room(store))
+        return false;
+
+    const int fd = openat(store->fd, LOG_FILE, O_RDWR | O_APPEND | O_CREAT | OPEN_FLAGS, FILE_MODE);
+
+    if (fd < 0)
+        return false;
+
+    const bool is_written = append(fd, store->log_bytes, store->log_size);
+
+    return close(fd) == 0 && is_written;
+}
+
+void store_flush_log(struct store *store)
+{
+    if (!store->log)
+        return;
+    folder_lock(store->fd);
+    if (fclose(store->log) != 0 || !write_locked(store))
+        count_loss(store, LOSS_LOG_WRITE, store->log_lines);
+    folder_unlock(store->fd);
+    free(store->log_bytes);
+    store->log = NULL;
+    store->log_bytes = NULL;
+    store->log_lines = 0;
+}
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(object, key, text_json(text));
+}
+
+static void set_values(json_t *object, const char *const *names, const struct value *values)
+{
+    json_t *json = json_object();
+
+    for (unsigned i = 0; i < MAX_VALUES && names[i] && values[i].type != VALUE_NONE; i++) {
+        json_t *name = text_json(names[i]);
+
+        json_object_set_new(json, json_string_value(name), value_json(&values[i]));
+        json_decref(name);
+    }
+    if (json_object_size(json) > 0)
+        json_object_set(object, "values", json);
+    json_decref(json);
+}
+
+static void write_line(FILE *out, const struct breach_line *line)
+{
+    json_t *json = json_object();
+
+    set_text(json, "time", text_time(line->unix_ns).chars);
+    set_text(json, "kind", line->kind);
+    set_text(json, "probe", line->probe);
+    json_object_set_new(json, "duration_ns", count_json(line->duration_ns));
+    json_object_set_new(json, "pid", json_integer(line->pid));
+    json_object_set_new(json, "tid", json_integer(line->tid));
+    set_text(json, "thread", line->thread);
+    set_text(json, "id", line->id);
+    if (line->value_names && line->values)
+        set_values(json, line->value_names, line->values);
+    json_write_line(out, json);
+    json_decref(json);
+}
+
+static uint64_t coarse_now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+void store_log_breach(struct store *store, const struct breach_line *line)
+{
+    if (!log_limit_admits(&store->log_limit, coarse_now_ns(), line->probe, line->duration_ns)) {
+        count_loss(store, LOSS_LOG_RATE, 1);
+        return;
+    }
+    if (!store->log)
+        store->log = open_memstream(&store->log_bytes, &store->log_size);
+    if (!store->log) {
+        count_loss(store, LOSS_LOG_WRITE, 1);
+        return;
+    }
+    write_line(store->log, line);
+    store->log_lines++;
+    if (ftell(store->log) >= BUFFER_BYTES)
+        store_flush_log(store);
+}

@@ -1,0 +1,35 @@
+/* File handling that the parts of the store share. Failures are negative errnos. */
+#ifndef TRIGGERS_STORE_FILES_H
+#define TRIGGERS_STORE_FILES_H
+
+#include <jansson.h>
+
+#include "triggers/base/error.h"
+
+#define INCIDENT_FILE "incident.json"
+#define STATS_FILE "stats.json"
+#define FILE_MODE 0600
+#define FOLDER_MODE 0700
+
+/* Returns a descriptor. Follows no link in the last component. */
+int folder_open(int parent_fd, const char *name);
+
+/* Calls `visit` for each entry but "." and "..". It may remove the entry. */
+void folder_visit(int fd, void (*visit)(int fd, const char *name, void *context), void *context);
+
+/* Removes a file, or a folder with all that it holds, as far as it can. Follows no link. */
+void remove_tree(int parent_fd, const char *name);
+
+/* Waits until no other writer changes the folder. The kernel unlocks for a killed one. */
+void folder_lock(int fd);
+void folder_unlock(int fd);
+
+/* Writes a new file, with one of the functions of json_write.h. */
+int json_file_create(int folder_fd, const char *name, const json_t *json,
+                     void (*write_json)(FILE *, const json_t *));
+
+/* Reads a file that holds an object. -EBADMSG if it holds anything else. */
+int json_file_read(int folder_fd, const char *path, unsigned limit_mib, json_t **json,
+                   struct error *error);
+
+#endif

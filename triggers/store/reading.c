@@ -1,0 +1,156 @@
+#include "triggers/store/reading.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "triggers/base/memory.h"
+#include "triggers/store/fields.h"
+#include "triggers/store/files.h"
+#include "triggers/store/internal.h"
+
+#define INCIDENT_LIMIT_MIB 16U
+
+static char *join(const char *folder, const char *name)
+{
+    size_t length = strlen(folder);
+
+    while (length > 0 && folder[length - 1] == '/')
+        length--;
+    return must_format("%.*s/%s", (int)length, folder, name);
+}
+
+int incident_load(struct incident *incident, const char *folder, struct error *error)
+{
+    char *path = join(folder, INCIDENT_FILE);
+    int result = json_file_read(AT_FDCWD, path, INCIDENT_LIMIT_MIB, &incident->json, error);
+
+    incident->path = must_strdup(folder);
+    if (result == 0 && !field_text(incident->json, "kind", NULL))
+        result = error_set(error, EBADMSG, "%s is damaged: it has no \"kind\"", path);
+    if (result < 0)
+        incident_free(incident);
+    free(path);
+    return result;
+}
+
+void incident_free(struct incident *incident)
+{
+    free(incident->path);
+    json_decref(incident->json);
+    *incident = (struct incident){0};
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* Returns whether the entry is a whole incident. The user's other files are passed in silence. */
+static bool load_entry(struct incident *incident, const char *folder, const char *name)
+{
+    char *path = join(folder, name);
+    struct error error;
+    const int result = incident_load(incident, path, &error);
+
+    free(path);
+    if (result < 0 && ((result != -ENOENT && result != -ENOTDIR) || incident_name_identity(name)))
+        say("skipping an incident: %s", error.message);
+    return result == 0;
+}
+
+int incidents_visit(const char *folder, void (*visit)(const struct incident *, void *context),
+                    void *context, struct error *error)
+{
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, is_visible, alphasort);
+
+    if (count < 0)
+        return error_set(error, errno,
+                         "cannot read %s: %s; name a folder that `slowtrap run` wrote", folder,
+                         strerror(errno));
+    for (int i = 0; i < count; i++) {
+        struct incident incident;
+
+        if (load_entry(&incident, folder, entries[i]->d_name)) {
+            visit(&incident, context);
+            incident_free(&incident);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return 0;
+}
+
+uint64_t incident_limit_ns(const json_t *incident)
+{
+    const uint64_t threshold_ns = field_count(incident, "threshold_ns");
+
+    return threshold_ns ? threshold_ns : field_count(incident, "timeout_ns");
+}
+
+/* How many times its limit an incident took. One without a limit ranks as just at it. */
+static double excess(const json_t *incident)
+{
+    const uint64_t limit_ns = incident_limit_ns(incident);
+
+    if (!limit_ns && !json_object_get(incident, "threshold_ns"))
+        return 1;
+    return (double)field_count(incident, "duration_ns") / (double)(limit_ns ? limit_ns : 1);
+}
+
+struct search {
+    struct incident worst;
+    size_t count;
+};
+
+static void keep_worst(const struct incident *incident, void *context)
+{
+    struct search *search = context;
+
+    if (search->count++ > 0 && excess(incident->json) < excess(search->worst.json))
+        return;
+    incident_free(&search->worst);
+    search->worst = (struct incident){must_strdup(incident->path), json_incref(incident->json)};
+}
+
+/* The folder to free(), if the argument names one incident; else NULL. */
+static char *single_incident_folder(const char *argument)
+{
+    const char *slash = strrchr(argument, '/');
+    const char *name = slash ? slash + 1 : argument;
+    struct stat status;
+
+    if (strcmp(name, INCIDENT_FILE) == 0)
+        return slash ? must_format("%.*s", (int)(slash - argument), argument) : must_strdup(".");
+
+    char *file = join(argument, INCIDENT_FILE);
+    const bool has_file = lstat(file, &status) == 0;
+
+    free(file);
+    return has_file ? must_strdup(argument) : NULL;
+}
+
+int incident_resolve(struct incident *incident, const char *argument, size_t *others,
+                     struct error *error)
+{
+    char *folder = single_incident_folder(argument);
+    struct search search = {.count = folder ? 1 : 0};
+    const int result = folder ? incident_load(&search.worst, folder, error)
+                              : incidents_visit(argument, keep_worst, &search, error);
+
+    free(folder);
+    *incident = search.worst;
+    if (result < 0)
+        return result;
+    if (search.count == 0)
+        return error_set(error, ENOENT,
+                         "there is no incident in %s; `slowtrap stats` shows what was timed",
+                         argument);
+    if (others)
+        *others = search.count - 1;
+    return 0;
+}

@@ -1,0 +1,83 @@
+#include "triggers/store/stats.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "triggers/base/memory.h"
+
+struct probe_stats *stats_probe(struct stats *stats, const char *name)
+{
+    size_t at = 0;
+
+    for (size_t end = stats->probe_count; at < end;) {
+        const size_t half = at + (end - at) / 2;
+        const int order = strcmp(stats->probes[half]->name, name);
+
+        if (order == 0)
+            return stats->probes[half];
+        if (order < 0)
+            at = half + 1;
+        else
+            end = half;
+    }
+
+    const size_t size = sizeof(struct probe_stats *);
+
+    stats->probes =
+        must_reserve(stats->probes, &stats->probe_capacity, stats->probe_count + 1, size);
+    memmove(stats->probes + at + 1, stats->probes + at, (stats->probe_count++ - at) * size);
+    stats->probes[at] = must_calloc(1, sizeof(struct probe_stats));
+    stats->probes[at]->name = must_strdup(name);
+    return stats->probes[at];
+}
+
+void stats_add_loss(struct stats *stats, const char *kind, uint64_t count)
+{
+    size_t at = 0;
+
+    if (count == 0)
+        return;
+    while (at < stats->loss_count && strcmp(stats->losses[at].kind, kind) != 0)
+        at++;
+    if (at == stats->loss_count) {
+        stats->losses =
+            must_reserve(stats->losses, &stats->loss_capacity, at + 1, sizeof(*stats->losses));
+        stats->losses[stats->loss_count++] = (struct loss){.kind = must_strdup(kind)};
+    }
+    stats->losses[at].count = count_sum(stats->losses[at].count, count);
+}
+
+void probe_stats_merge(struct probe_stats *into, const struct probe_stats *from)
+{
+    into->count = count_sum(into->count, from->count);
+    into->breaches = count_sum(into->breaches, from->breaches);
+    into->dropped = count_sum(into->dropped, from->dropped);
+    into->incidents = count_sum(into->incidents, from->incidents);
+    if (from->max_ns > into->max_ns)
+        into->max_ns = from->max_ns;
+    if (from->threshold_ns && (!into->threshold_ns || from->threshold_ns < into->threshold_ns))
+        into->threshold_ns = from->threshold_ns;
+    histogram_merge(&into->histogram, &from->histogram);
+}
+
+void stats_merge(struct stats *into, const struct stats *from)
+{
+    for (size_t i = 0; i < from->probe_count; i++)
+        probe_stats_merge(stats_probe(into, from->probes[i]->name), from->probes[i]);
+    for (size_t i = 0; i < from->loss_count; i++)
+        stats_add_loss(into, from->losses[i].kind, from->losses[i].count);
+}
+
+void stats_free(struct stats *stats)
+{
+    for (size_t i = 0; i < stats->probe_count; i++) {
+        histogram_free(&stats->probes[i]->histogram);
+        free(stats->probes[i]->name);
+        free(stats->probes[i]);
+    }
+    for (size_t i = 0; i < stats->loss_count; i++)
+        free(stats->losses[i].kind);
+    free(stats->probes);
+    free(stats->losses);
+    *stats = (struct stats){0};
+}

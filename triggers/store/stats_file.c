@@ -1,0 +1,163 @@
+/*
+ * DIR/stats.json. A live process has an entry that each report replaces. A finished one is added
+ * to one total, and only its identity stays for a while, so that a second report is ignored.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "triggers/base/json_write.h"
+#include "triggers/base/memory.h"
+#include "triggers/store/fields.h"
+#include "triggers/store/files.h"
+#include "triggers/store/internal.h"
+#include "triggers/store/reading.h"
+#include "triggers/store/stats_json.h"
+
+#define NEW_STATS_FILE ".stats.new"
+#define DAMAGED_STATS_FILE "stats.json.damaged"
+#define STATS_FORMAT 1
+#define STATS_LIMIT_MIB 256U
+
+/* Finished processes that are remembered, besides those of the latest update. */
+#define RECENT_PROCESSES 2048U
+
+struct ledger {
+    struct stats finished;
+    json_t *live;   /* identity to statistics */
+    json_t *recent; /* a set of identities, oldest first: jansson keeps the order of keys */
+};
+
+static int read_file(int folder_fd, const char *path, json_t **json, struct error *error)
+{
+    const int result = json_file_read(folder_fd, path, STATS_LIMIT_MIB, json, error);
+
+    if (result < 0)
+        return result;
+
+    const uint64_t format = field_count(*json, "format");
+
+    if (format == STATS_FORMAT)
+        return 0;
+    json_decref(*json);
+    *json = NULL;
+    if (format == 0)
+        return error_set(error, EBADMSG, "%s is damaged: it has no format number", path);
+    return error_set(error, ENOTSUP, "%s was written by a newer slowtrap; use that one", path);
+}
+
+static json_t *object_or_new(const json_t *json, const char *key)
+{
+    json_t *object = json_object_get(json, key);
+
+    return json_is_object(object) ? json_incref(object) : json_object();
+}
+
+static int read_ledger(const struct store *store, struct ledger *ledger)
+{
+    struct error error;
+    json_t *json;
+    const int result = read_file(store->fd, STATS_FILE, &json, &error);
+
+    if (result == -EBADMSG) {
+        if (renameat(store->fd, STATS_FILE, store->fd, DAMAGED_STATS_FILE) != 0)
+            return -errno;
+        stats_add_loss(&ledger->finished, LOSS_STATS_DAMAGED, 1);
+    } else if (result < 0 && result != -ENOENT) {
+        return result;
+    }
+    stats_add_json(&ledger->finished, json_object_get(json, "finished"));
+    ledger->live = object_or_new(json, "live");
+    ledger->recent = object_or_new(json, "recent");
+    json_decref(json);
+    return 0;
+}
+
+static void apply(struct ledger *ledger, const struct stats_update *update)
+{
+    const struct text identity = identity_text(update->process_identity);
+
+    /* Deleting it first moves the identity to the young end. */
+    if (json_object_del(ledger->recent, identity.chars) != 0) {
+        if (!update->finished) {
+            json_object_set_new(ledger->live, identity.chars, stats_to_json(update->stats));
+            return;
+        }
+        stats_merge(&ledger->finished, update->stats);
+        json_object_del(ledger->live, identity.chars);
+    }
+    json_object_set_new(ledger->recent, identity.chars, json_true());
+}
+
+static void forget_oldest(json_t *recent, size_t keep)
+{
+    while (json_object_size(recent) > keep)
+        json_object_del(recent, json_object_iter_key(json_object_iter(recent)));
+}
+
+static int write_ledger(const struct store *store, const struct ledger *ledger)
+{
+    json_t *json =
+        json_pack("{sisosOsO}", "format", STATS_FORMAT, "finished",
+                  stats_to_json(&ledger->finished), "live", ledger->live, "recent", ledger->recent);
+
+    if (!json)
+        return -ENOMEM;
+    unlinkat(store->fd, NEW_STATS_FILE, 0);
+
+    int result = json_file_create(store->fd, NEW_STATS_FILE, json, json_write_line);
+
+    if (result == 0 && renameat(store->fd, NEW_STATS_FILE, store->fd, STATS_FILE) != 0)
+        result = -errno;
+    if (result < 0)
+        unlinkat(store->fd, NEW_STATS_FILE, 0);
+    json_decref(json);
+    return result;
+}
+
+int store_update_stats(struct store *store, const struct stats_update *updates, size_t count)
+{
+    struct ledger ledger = {0};
+
+    folder_lock(store->fd);
+
+    int result = read_ledger(store, &ledger);
+
+    if (result == 0) {
+        for (size_t i = 0; i < count; i++)
+            apply(&ledger, &updates[i]);
+        forget_oldest(ledger.recent, RECENT_PROCESSES + count);
+        stats_merge(&ledger.finished, &store->unsaved_losses);
+        result = write_ledger(store, &ledger);
+    }
+    folder_unlock(store->fd);
+    if (result == 0)
+        stats_free(&store->unsaved_losses);
+    stats_free(&ledger.finished);
+    json_decref(ledger.live);
+    json_decref(ledger.recent);
+    return result;
+}
+
+int stats_load(struct stats *stats, const char *folder, struct error *error)
+{
+    char *path = must_format("%s/" STATS_FILE, folder);
+    json_t *json;
+    const int result = read_file(AT_FDCWD, path, &json, error);
+    json_t *live = json_object_get(json, "live");
+    const char *identity;
+    json_t *process;
+
+    free(path);
+    if (result == -ENOENT)
+        return error_set(error, ENOENT,
+                         "there are no statistics in %s; record some with `slowtrap run`, or name "
+                         "the folder that it wrote",
+                         folder);
+    stats_add_json(stats, json_object_get(json, "finished"));
+    json_object_foreach(live, identity, process)
+        stats_add_json(stats, process);
+    json_decref(json);
+    return result;
+}

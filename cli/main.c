@@ -15,6 +15,7 @@
 /* A line per subcommand, in the order of --help. NAME is defined in commands/NAME.c. */
 /* clang-format off */
 #define COMMANDS(ROW) \
+    ROW(check) \
     /* end of the table */
 /* clang-format on */
 

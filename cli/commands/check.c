@@ -4,12 +4,13 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "triggers/base/json_write.h"
 #include "triggers/rules/actions.h"
 #include "triggers/rules/duration.h"
 #include "triggers/rules/keys.h"
 #include "triggers/rules/rules.h"
 
-extern const struct command command_check;
+extern const struct command check_command;
 
 /* Texts go out as they are: those of a rule have no control characters. */
 static void print_value(const json_t *value)
@@ -97,8 +98,7 @@ static void print_json(const struct rule_set *set)
 {
     json_t *document = rules_json(set);
 
-    json_dumpf(document, stdout, JSON_INDENT(2));
-    putchar('\n');
+    json_write_indented(stdout, document);
     json_decref(document);
 }
 
@@ -127,15 +127,15 @@ static int run_check(int argc, char **argv)
 
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option != 'j')
-            return command_other_option(&command_check, option, argv);
+            return command_other_option(&check_command, option, argv);
         as_json = true;
     }
     if (argc - optind != 1)
-        return command_misuse(&command_check, "give one rules file");
+        return command_misuse(&check_command, "give one rules file");
     return check_file(argv[optind], as_json ? print_json : print_words);
 }
 
-const struct command command_check = {
+const struct command check_command = {
     .name = "check",
     .summary = "print a rules file as understood, or say what is wrong with it",
     .help = "Usage: slowtrap check [--json] RULES\n"

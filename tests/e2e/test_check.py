@@ -128,6 +128,8 @@ def test_typing_habits_read_alike(slowtrap, old, new):
         ('"libm.*"', "'libm.*'", "line 3: JSON has no single or curly quotes"),
         ('"libm.*"', "\u201clibm.*\u201d", "line 3: JSON has no single or curly quotes"),
         ('"libm.*",', '"a//b,]"', """line 3: '}' expected near '"threshold"'; look there for a"""),
+        ('"größe"', '"größe', "line 3: '}' expected near 'probe'; look there for a missing"),
+        ('"größe"', '"a\\u0000"', "remove the \\u0000"),
         ("]\n}", "]", "the file ends too early"),
         ('"probe": "libm.*",', "", 'rule "größe": no probe; add one'),
         ('"timeout": "90s",', "", "rule 2: no threshold or timeout; add one"),
@@ -146,6 +148,7 @@ def test_mistakes_get_place_and_cure(slowtrap, old, new, message):
     "content, message",
     [
         ("", 'the file is empty; start from {"rules": ['),
+        (f"```json\n{CLEAN}```", "line 1: a Markdown fence is not JSON; remove"),
         ("{}", 'no list of "rules"'),
         (json.dumps(SIMPLE), 'no list of "rules"; write the file like {"rules": ['),
         (json.dumps([SIMPLE]), 'no list of "rules"'),
@@ -179,7 +182,8 @@ def test_both_sides_of_each_limit(slowtrap, make, most, message):
 def test_json_reads_back_through_a_pipe(slowtrap):
     long_globs = {"probe": ["é" * 47, "b"], "threshold": "1.000000001s", "actions": []}
     first = check(slowtrap, document(long_globs, long_globs), "--json").stdout
-    assert [rule["name"] for rule in json.loads(first)["rules"]] == ["é" * 47 + ",", "é" * 46 + "-2"]
+    names = [rule["name"] for rule in json.loads(first)["rules"]]
+    assert names == ["é" * 47 + ",", "é" * 46 + "-2"]
     assert '"1.000000001s"' in first
     assert slowtrap("check", "--json", "/dev/stdin", input=first).stdout == first
 

@@ -19,9 +19,15 @@ static const struct {
     const char *start;
     const char *message;
 } habits[] = {
-    {"//", COMMENT},          {"/*", COMMENT},          {"#", COMMENT},
-    {"'", WRONG_QUOTES},      {"\u2018", WRONG_QUOTES}, {"\u201c", WRONG_QUOTES},
-    {"\u201d", WRONG_QUOTES}, {"\u201e", WRONG_QUOTES},
+    {"```", "a Markdown fence is not JSON; remove the lines with backticks"},
+    {"//", COMMENT},
+    {"/*", COMMENT},
+    {"#", COMMENT},
+    {"'", WRONG_QUOTES},
+    {"\u2018", WRONG_QUOTES},
+    {"\u201c", WRONG_QUOTES},
+    {"\u201d", WRONG_QUOTES},
+    {"\u201e", WRONG_QUOTES},
 };
 
 /* A token is a string, one separator, or a run of anything else. `token` is not empty. */
@@ -67,7 +73,7 @@ static bool lacks_quotes(const char *token)
 }
 
 /* Returns 0 unless `token` is a well-known mistake. */
-static int explain_token(const char *token, int line, struct error *error)
+static int explain_token(const char *token, bool follows_quote, int line, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(habits); i++) {
         if (strncmp(token, habits[i].start, strlen(habits[i].start)) == 0)
@@ -79,7 +85,8 @@ static int explain_token(const char *token, int line, struct error *error)
             return error_set(error, EINVAL, "line %d: trailing comma before '%c'; remove it", line,
                              next);
     }
-    if (lacks_quotes(token)) {
+    /* Right after a quote, a bare word more likely means that an earlier quote is missing. */
+    if (!follows_quote && lacks_quotes(token)) {
         const size_t size = token_size(token);
         return error_set(
             error, EINVAL,
@@ -100,6 +107,9 @@ static const char *cure(const json_error_t *failure)
         return "the file ends too early: close every quote, '[' and '{'";
     case json_error_end_of_input_expected:
         return "put all rules in one list: {\"rules\": [{...}, {...}]}";
+    case json_error_null_character:
+    case json_error_null_byte_in_key:
+        return "remove the \\u0000";
     case json_error_numeric_overflow:
         return "write a smaller number";
     default:
@@ -114,7 +124,7 @@ static void explain(const char *text, const json_error_t *failure, struct error 
     int line = 1;
 
     for (const char *token = text; token < end && *token != '\0'; token += token_size(token)) {
-        if (explain_token(token, line, error) < 0)
+        if (explain_token(token, token > text && token[-1] == '"', line, error) < 0)
             return;
         line += *token == '\n';
     }

@@ -1,0 +1,23 @@
+/* Sets a family up. Each preload library has its own copy of this, and of the two arrays. */
+#include "probes/families/wrap.h"
+
+#include <errno.h>
+
+#pragma GCC visibility push(hidden)
+extern struct family_symbol __start_family_symbols[], __stop_family_symbols[];
+extern struct slowtrap_probe __start_family_probes[], __stop_family_probes[];
+#pragma GCC visibility pop
+
+/* Nobody waits: a thread that arrives during another's set-up resolves too, and goes on untimed. */
+__attribute__((constructor)) void family_load(void)
+{
+    static bool registered;
+    const int saved_errno = errno;
+
+    family_resolve(__start_family_symbols,
+                   (size_t)(__stop_family_symbols - __start_family_symbols));
+    if (!__atomic_exchange_n(&registered, true, __ATOMIC_RELAXED))
+        slowtrap_private_register(__start_family_probes,
+                                  (size_t)(__stop_family_probes - __start_family_probes));
+    errno = saved_errno;
+}

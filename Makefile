@@ -15,11 +15,17 @@ MAKEFLAGS += --no-print-directory
 
 include mk/toolchain.mk
 include mk/host.mk
+include mk/families.mk
 include mk/monitor.mk
+include mk/examples.mk
 include mk/test.mk
+include mk/lint.mk
+include mk/install.mk
 
 .PHONY: all clean
-all: host command
+all:
+	@CC='$(CC) $(CPPFLAGS)' mk/packages check build
+	@$(MAKE) host command
 
 clean:
 	$(RM) -r $(BUILD)

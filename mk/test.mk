@@ -1,6 +1,7 @@
 # The test suites.
 
 PYTEST ?= /usr/bin/python3 -m pytest
+RUN_TESTS := SLOWTRAP_BUILD=$(BUILD) mk/run-tests
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
@@ -13,12 +14,36 @@ $(BUILD)/obj/support.a: $(call objects,$(TEST_SUPPORT))
 $(BUILD)/obj/monitor.a: $(call objects,$(filter-out cli/main.c,$(MONITOR_SOURCES)))
 $(BUILD)/obj/host.a: $(call objects,$(HOST_SOURCES))
 
-$(BUILD)/obj/tests/%.o: WARNINGS := -Wall -Wextra
+$(BUILD)/obj/tests/%.o: WARNINGS := $(TEST_WARNINGS)
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_ARCHIVES)
 	$(call step,LD)
 	$(Q)$(LINK) $(SANITIZER_FLAGS) $^ $(MONITOR_LIBS) $(HOST_LIBS) -lcmocka -o $@
 
-.PHONY: test-e2e
+.PHONY: test test-all test-slow test-unit test-stress test-e2e
+test:
+	@mk/packages install build test
+	@$(MAKE) $(JOBS) host command $(UNIT_TESTS)
+	@$(RUN_TESTS) $(UNIT_TESTS) -- $(PYTEST) -m 'not third_party'
+
+test-all: test
+	@$(MAKE) test-slow
+
+# What test-all adds to test.
+test-slow:
+	@mk/packages install build test test-all
+	@$(MAKE) $(JOBS) test-stress
+	@$(MAKE) $(JOBS) test-unit test-stress SANITIZE=address BUILD=$(BUILD)/address
+	@$(MAKE) $(JOBS) test-stress SANITIZE=thread BUILD=$(BUILD)/thread
+	@$(MAKE) $(JOBS) host command
+	@$(RUN_TESTS) -- $(PYTEST) -m third_party
+
+# Single suites. Each takes SANITIZE=, and installs nothing.
+test-unit: $(UNIT_TESTS)
+	@$(RUN_TESTS) $^
+
+test-stress: $(STRESS_TESTS)
+	@$(RUN_TESTS) $^
+
 test-e2e: all
-	SLOWTRAP_BUILD=$(BUILD) $(PYTEST) -m 'not third_party'
+	@$(RUN_TESTS) -- $(PYTEST) -m 'not third_party'

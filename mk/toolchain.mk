@@ -24,12 +24,16 @@ endif
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wstrict-prototypes
+TEST_WARNINGS := -Wall -Wextra
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 INCLUDES = -I. -I$(BUILD)/generated
 
 # V=1 shows whole commands.
 Q := $(if $(V),,@)
 step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-5s %s\n' $(1) $(or $(2),$@))
+
+# For the targets that do everything: every core, unless the user chose.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # $(call files,FOLDERS,PATTERN): the matching files, at any depth.
 files = $(sort $(foreach folder,$(wildcard $(1)),$(shell find $(folder) -type f -name '$(2)')))

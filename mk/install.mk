@@ -1,0 +1,26 @@
+# The command finds lib/slowtrap/ relative to itself, so only the prefix can be chosen.
+
+PREFIX ?= /usr/local
+DESTINATION = $(DESTDIR)$(PREFIX)
+
+INSTALLED_DATA := $(HEADERS) $(FAMILY_LIBRARIES) $(filter-out %/libslowtrap.so,$(LIBRARIES)) \
+    $(BUILD)/lib/pkgconfig/slowtrap.pc
+
+host: $(BUILD)/lib/pkgconfig/slowtrap.pc
+
+$(BUILD)/lib/pkgconfig/slowtrap.pc: probes/slowtrap.pc.in probes/slowtrap.h
+	$(call step,GEN)
+	$(Q)sed 's/@VERSION@/$(VERSION)/; s/@HOST_LIBS@/$(HOST_LIBS)/' $< >$@
+
+.PHONY: install
+install: all
+	$(Q)install -D -m 755 $(BUILD)/bin/slowtrap "$(DESTINATION)/bin/slowtrap"
+	$(Q)for file in $(INSTALLED_DATA:$(BUILD)/%=%); do \
+	    install -D -m 644 $(BUILD)/$$file "$(DESTINATION)/$$file" || exit; \
+	done
+	$(Q)ln -sf $(SONAME) "$(DESTINATION)/lib/libslowtrap.so"
+	@echo "Installed into $(DESTINATION)"
+# The loader finds a new library in /usr/local/lib only through its cache.
+ifeq ($(DESTDIR)$(PREFIX),/usr/local)
+	$(Q)if [ "$$(id -u)" = 0 ]; then /sbin/ldconfig; fi
+endif

@@ -1,0 +1,29 @@
+# `make lint`, or `make lint FILES='cli/run.c cli/command.h'`. What passed is not checked again
+# until it changes.
+
+FILES := $(foreach suffix,c h cpp,$(call files,cli examples probes tests tracker triggers,*.$(suffix)))
+LINT_STAMPS := $(patsubst %.c,$(BUILD)/obj/lint/%.ok,$(filter %.c,$(FILES)))
+LINT_FLAGS = $(LANGUAGE) $(INCLUDES) -Iprobes $(WARNINGS) -O2
+
+# Bounds the analyzer's search of one function, which otherwise takes most of the time.
+ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=20000
+
+.PHONY: lint lint-format
+lint:
+	@mk/packages install build test lint
+	@$(MAKE) $(JOBS) --keep-going --output-sync lint-format $(LINT_STAMPS)
+	@echo "PASSED: lint of $(words $(FILES)) files"
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(FILES)
+
+$(BUILD)/obj/lint/tests/%.ok: WARNINGS := $(TEST_WARNINGS)
+
+# The compile is a real one, since gcc finds some faults only as it optimizes. clang-tidy reports
+# clang's warnings. Tests do odd things on purpose, so gcc's strict pass leaves them out.
+$(BUILD)/obj/lint/%.ok: %.c .clang-tidy | $(GENERATED_HEADERS)
+	$(call step,LINT,$<)
+	$(Q)$(CC) $(LINT_FLAGS) $(if $(filter tests/%,$<),-MM,-MMD -Werror -S) -MP -MT $@ -MF $@.d \
+	    $< -o /dev/null
+	$(Q)clang-tidy --quiet $< -- $(LINT_FLAGS) $(ANALYZER_FLAGS) -fno-caret-diagnostics
+	$(Q)touch $@

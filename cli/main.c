@@ -16,6 +16,9 @@
 /* clang-format off */
 #define COMMANDS(ROW) \
     ROW(check) \
+    ROW(list) \
+    ROW(show) \
+    ROW(stats) \
     /* end of the table */
 /* clang-format on */
 

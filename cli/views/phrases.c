@@ -1,5 +1,6 @@
 #include "cli/views/phrases.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,24 @@ char *phrase_values(const json_t *values)
         free(text);
     }
     return phrase;
+}
+
+char *phrase_shell_word(const char *path)
+{
+    char *word = must_strdup(path[0] == '-' ? "./" : "");
+    const char *at = path;
+
+    while (isalnum((unsigned char)*at) || (*at && strchr("/._-+", *at)))
+        at++;
+    if (!*at) {
+        phrase_append(&word, "%s", path);
+        return word;
+    }
+    phrase_append(&word, "'");
+    for (at = path; *at; at++)
+        phrase_append(&word, *at == '\'' ? "'\\%c'" : "%c", *at);
+    phrase_append(&word, "'");
+    return word;
 }
 
 char *incident_summary(const json_t *incident)

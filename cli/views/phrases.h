@@ -13,6 +13,9 @@ char *phrase_value(const json_t *value);
 /* An object's members: "x = 1e300, y = 3". Empty if there are none. */
 char *phrase_values(const json_t *values);
 
+/* A path as one word of a shell command, in quotes if it needs them. */
+char *phrase_shell_word(const char *path);
+
 /* Adds to a text from malloc(), or to NULL. */
 void phrase_append(char **phrase, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -1,0 +1,70 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/views/stats_table.h"
+#include "cli/views/view.h"
+#include "triggers/base/json_write.h"
+#include "triggers/store/reading.h"
+
+extern const struct command list_command;
+
+struct listing {
+    const char *separator; /* between an incident's path and its summary */
+    size_t count;
+};
+
+static void print_text(const struct incident *incident, void *context)
+{
+    struct listing *listing = context;
+    char *path = text_printable(incident->path);
+    char *summary = incident_summary(incident->json);
+
+    printf("%s%s%s\n", path, listing->separator, summary);
+    listing->count++;
+    free(summary);
+    free(path);
+}
+
+/* One incident at a time, so that memory does not grow with the folder. */
+static void print_json(const struct incident *incident, void *context)
+{
+    struct listing *listing = context;
+
+    fputs(listing->count++ == 0 ? "{\"incidents\": [\n " : ",", stdout);
+    json_object_set_new(incident->json, "path", text_json(incident->path));
+    json_write_line(stdout, incident->json);
+}
+
+static int view(const char *folder, bool as_json, struct error *error)
+{
+    struct listing listing = {.separator = isatty(STDOUT_FILENO) ? "\n    " : "  "};
+    const int result = incidents_visit(folder, as_json ? print_json : print_text, &listing, error);
+
+    if (result < 0)
+        return result;
+    if (as_json)
+        puts(listing.count == 0 ? "{\"incidents\": []}" : "]}");
+    else if (listing.count == 0)
+        say("there is no incident in %s", folder);
+    return 0;
+}
+
+static int run(int argc, char **argv)
+{
+    return view_run(&list_command, argc, argv, view);
+}
+
+const struct command list_command = {
+    .name = "list",
+    .summary = "list the saved incidents, oldest first",
+    .help = "Usage: slowtrap list [--json] [DIR]\n\n"
+            "Lists the incidents in DIR (by default " DEFAULT_OUTPUT_FOLDER
+            "), oldest first: the path to give\n"
+            "to `slowtrap show`, and what was slow. Into a pipe or file, each is one line.\n\n"
+            "Options:\n"
+            "  --json      print {\"incidents\": [...]}: each incident.json, with its \"path\"\n"
+            "  -h, --help  print this help\n\n"
+            "Example:\n"
+            "  slowtrap list | grep libm.fmod\n",
+    .run = run,
+};

@@ -1,0 +1,160 @@
+#include "cli/views/incident.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/views/history.h"
+#include "cli/views/phrases.h"
+#include "cli/views/section.h"
+#include "cli/views/stack.h"
+#include "triggers/base/memory.h"
+#include "triggers/base/text.h"
+#include "triggers/store/fields.h"
+
+static void print_field(FILE *out, const json_t *incident, const char *key)
+{
+    const char *text = field_text(incident, key, NULL);
+
+    if (text)
+        section_line(&(struct section){out, key}, "%s", text);
+}
+
+/* The rule stands at the right edge where it fits, and else on a line of its own. */
+static void print_headline(FILE *out, const json_t *incident)
+{
+    char *phrase = phrase_headline(incident, json_object_get(incident, "typical_ns"));
+    char *headline = text_printable(phrase);
+    char *rule = text_printable(field_text(incident, "rule", ""));
+    const size_t width = text_width(headline) + strlen("  rule ") + text_width(rule);
+
+    if (*rule && width <= SCREEN_COLUMNS) {
+        fprintf(out, "%s%*s  rule %s\n", headline, (int)(SCREEN_COLUMNS - width), "", rule);
+    } else {
+        fprintf(out, "%s\n", headline);
+        print_field(out, incident, "rule");
+    }
+    free(rule);
+    free(headline);
+    free(phrase);
+}
+
+static void print_values(FILE *out, const json_t *incident)
+{
+    const char *probe = field_text(incident, "probe", "?");
+    const char *dot = strchr(probe, '.');
+    char *values = phrase_values(json_object_get(incident, "values"));
+
+    if (json_is_true(json_object_get(incident, "call")))
+        section_line(&(struct section){out, "call"}, "%s(%s)", dot ? dot + 1 : probe, values);
+    else if (*values)
+        section_line(&(struct section){out, "values"}, "%s", values);
+    free(values);
+}
+
+static void print_cause(FILE *out, const json_t *cause)
+{
+    const char *verdict = field_text(cause, "verdict", NULL);
+
+    if (!verdict)
+        return;
+
+    json_t *evidence = json_copy((json_t *)cause);
+
+    json_object_del(evidence, "verdict");
+
+    char *details = phrase_values(evidence);
+    char *text = must_format("%s%s%s", verdict, *details ? ": " : "", details);
+
+    section_paragraph(&(struct section){out, "cause"}, text);
+    free(text);
+    free(details);
+    json_decref(evidence);
+}
+
+/* Adds "LEAD servo (4121)", or as much of it as is known. */
+static void append_task(char **phrase, const char *lead, const char *name, uint64_t id)
+{
+    if (name && id)
+        phrase_append(phrase, "%s%s (%" PRIu64 ")", lead, name, id);
+    else if (name)
+        phrase_append(phrase, "%s%s", lead, name);
+    else if (id)
+        phrase_append(phrase, "%s%" PRIu64, lead, id);
+}
+
+static void print_thread(FILE *out, const json_t *incident)
+{
+    char *text = NULL;
+
+    append_task(&text, "", field_text(incident, "thread", NULL), field_count(incident, "tid"));
+
+    struct section section = {out, text ? "thread" : "process"};
+
+    append_task(&text, text ? " in " : "", field_text(incident, "process", NULL),
+                field_count(incident, "pid"));
+    if (text)
+        section_line(&section, "%s", text);
+    free(text);
+}
+
+static void print_began(FILE *out, const json_t *began)
+{
+    struct section section = {out, "began"};
+    const char *time = field_text(began, "time", NULL);
+    char *text = NULL;
+
+    append_task(&text, "on ", field_text(began, "thread", NULL), field_count(began, "tid"));
+    if (time)
+        phrase_append(&text, "%sat %s", text ? " " : "", time);
+    if (text)
+        section_line(&section, "%s", text);
+    stack_print(&section, began);
+    free(text);
+}
+
+static void print_samples(FILE *out, const json_t *samples)
+{
+    const json_t *sample;
+    size_t i;
+
+    json_array_foreach(samples, i, sample) {
+        struct section section = {out, "sample"};
+
+        section_line(&section, "after %s", text_duration(field_count(sample, "offset_ns")).chars);
+        stack_print(&section, sample);
+    }
+}
+
+static void print_missing(FILE *out, const json_t *missing)
+{
+    struct section section = {out, "missing"};
+    const json_t *item;
+    size_t i;
+
+    json_array_foreach(missing, i, item) {
+        char *text = must_format("%s: %s", field_text(item, "what", "?"),
+                                 field_text(item, "reason", "no reason is given"));
+
+        section_paragraph(&section, text);
+        free(text);
+    }
+}
+
+void incident_print(FILE *out, const struct incident *incident)
+{
+    const json_t *json = incident->json;
+
+    print_headline(out, json);
+    print_values(out, json);
+    print_field(out, json, "id");
+    print_cause(out, json_object_get(json, "cause"));
+    print_thread(out, json);
+    print_field(out, json, "time");
+    stack_print(&(struct section){out, "stack"}, json);
+    print_began(out, json_object_get(json, "began"));
+    print_samples(out, json_object_get(json, "samples"));
+    print_missing(out, json_object_get(json, "missing"));
+    history_print(out, incident);
+    section_line(&(struct section){out, "saved"}, "%s", incident->path);
+}

@@ -1,0 +1,11 @@
+/* An incident in full, as `slowtrap show` prints it. */
+#ifndef CLI_VIEWS_INCIDENT_H
+#define CLI_VIEWS_INCIDENT_H
+
+#include <stdio.h>
+
+#include "triggers/store/reading.h"
+
+void incident_print(FILE *out, const struct incident *incident);
+
+#endif

@@ -1,0 +1,20 @@
+/* A labelled block of lines in `slowtrap show`. Whatever goes through it is safe for a terminal. */
+#ifndef CLI_VIEWS_SECTION_H
+#define CLI_VIEWS_SECTION_H
+
+#include <stdio.h>
+
+#define SCREEN_COLUMNS 80U
+
+struct section {
+    FILE *out;
+    const char *label; /* shown beside the first line only */
+};
+
+void section_line(struct section *section, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Breaks a sentence between words to fit the screen. */
+void section_paragraph(struct section *section, const char *text);
+
+#endif

@@ -1,0 +1,109 @@
+#include "cli/views/stack.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/views/phrases.h"
+#include "triggers/base/memory.h"
+#include "triggers/base/text.h"
+#include "triggers/store/fields.h"
+
+/* A longer name is printed whole, but does not widen the column. */
+#define MAX_FUNCTION_COLUMNS 32U
+
+static const char *function_of(const json_t *frame)
+{
+    return field_text(frame, "function", "?");
+}
+
+/* Shorter where the file lies under the working folder, and an editor still finds it. */
+static const char *from_working_folder(const char *file)
+{
+    char folder[PATH_MAX];
+    const size_t length = getcwd(folder, sizeof(folder)) ? strlen(folder) : 0;
+
+    if (length > 1 && strncmp(file, folder, length) == 0 && file[length] == '/')
+        return file + length + 1;
+    return file;
+}
+
+static char *source_place(const json_t *frame, const char *file)
+{
+    char *place = must_strdup(from_working_folder(file));
+
+    if (field_count(frame, "line"))
+        phrase_append(&place, ":%" PRIu64, field_count(frame, "line"));
+    return place;
+}
+
+static char *module_place(const json_t *frame)
+{
+    const char *module = field_text(frame, "module", "?");
+    const char *slash = strrchr(module, '/');
+    const json_t *offset = json_object_get(frame, "offset");
+    char *place = must_strdup(slash ? slash + 1 : module);
+
+    if (json_is_string(offset))
+        phrase_append(&place, "+%s", json_string_value(offset));
+    else if (is_count(offset))
+        phrase_append(&place, "+0x%" PRIx64, as_count(offset));
+    return place;
+}
+
+static void print_frame(struct section *section, const json_t *frame, size_t function_columns)
+{
+    const char *file = field_text(frame, "file", NULL);
+    const size_t width = text_width(function_of(frame));
+    char *place = file ? source_place(frame, file) : module_place(frame);
+
+    section_line(section, "%s%*s  %s%s", function_of(frame),
+                 width < function_columns ? (int)(function_columns - width) : 0, "", place,
+                 json_is_true(json_object_get(frame, "inlined")) ? " (inlined)" : "");
+    free(place);
+}
+
+/* What it takes to name stripped code later: once for each module with a nameless frame. */
+static void print_build_ids(struct section *section, const json_t *frames)
+{
+    json_t *printed = json_object();
+    const json_t *frame;
+    size_t i;
+
+    json_array_foreach(frames, i, frame) {
+        const char *build_id = field_text(frame, "build_id", NULL);
+        const char *module = field_text(frame, "module", "?");
+
+        if (!build_id || json_object_get(frame, "function") || json_object_get(printed, build_id))
+            continue;
+        json_object_set_new(printed, build_id, json_true());
+
+        char *note = must_format("(no symbols for %s, build ID %s)", module, build_id);
+
+        section_paragraph(section, note);
+        free(note);
+    }
+    json_decref(printed);
+}
+
+void stack_print(struct section *section, const json_t *owner)
+{
+    const json_t *frames = json_object_get(owner, "stack");
+    size_t function_columns = 0;
+    const json_t *frame;
+    size_t i;
+
+    json_array_foreach(frames, i, frame) {
+        const size_t width = text_width(function_of(frame));
+
+        if (width > function_columns && width <= MAX_FUNCTION_COLUMNS)
+            function_columns = width;
+    }
+    json_array_foreach(frames, i, frame)
+        print_frame(section, frame, function_columns);
+    if (json_is_true(json_object_get(owner, "stack_truncated")))
+        section_line(section, "(the outer frames are missing)");
+    print_build_ids(section, frames);
+}

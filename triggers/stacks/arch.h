@@ -1,0 +1,23 @@
+/* All that unwinding needs to know of the processor. Addresses in files are without load bias. */
+#ifndef TRIGGERS_STACKS_ARCH_H
+#define TRIGGERS_STACKS_ARCH_H
+
+#include "triggers/stacks/elf_file.h"
+
+/* DWARF register numbers, which libunwind uses too. */
+extern const unsigned arch_stack_pointer;
+extern const unsigned arch_frame_pointer;
+
+/* How far below the stack pointer a function may keep data. */
+extern const unsigned arch_red_zone_bytes;
+
+/* How far above the place that the frame pointer names the return address is kept. */
+extern const unsigned arch_return_address_offset;
+
+/* The least distance from stack pointer to frame pointer, going by the function's first code. */
+uint64_t arch_frame_size(const struct elf_file *file, uint64_t function);
+
+/* Whether the call before a return address names its target: not if it goes through a pointer. */
+bool arch_call_target(const struct elf_file *file, uint64_t return_address, uint64_t *target);
+
+#endif

@@ -1,0 +1,29 @@
+/* One pass of libunwind over a copy of a stack. */
+#ifndef TRIGGERS_STACKS_WALK_H
+#define TRIGGERS_STACKS_WALK_H
+
+#include "triggers/stacks/symbols.h"
+
+enum walk_end {
+    WALK_COMPLETE,
+    WALK_OUT_OF_ROOM, /* the copy ended, or the stack is too deep */
+    WALK_NEEDS_FRAME_POINTER,
+    WALK_LOST,
+};
+
+/* The frame at which a walk ended. */
+struct last_frame {
+    const struct module *module;
+    const struct image *image;
+    uint64_t function; /* without load bias */
+    uint64_t stack_pointer;
+};
+
+/* `last` is valid with WALK_NEEDS_FRAME_POINTER. */
+enum walk_end walk_stack(struct symbols *symbols, const struct address_space *space,
+                         const struct stack_copy *copy, struct stack *out, struct last_frame *last);
+
+/* Reads a word at an address of the process; false if the copy does not hold it. */
+bool stack_copy_read(const struct stack_copy *copy, uint64_t address, uintptr_t *word);
+
+#endif

@@ -18,6 +18,7 @@
     ROW(check) \
     ROW(list) \
     ROW(show) \
+    ROW(dump) \
     ROW(stats) \
     /* end of the table */
 /* clang-format on */

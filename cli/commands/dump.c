@@ -1,0 +1,124 @@
+/* slowtrap dump: an incident's history, one event to a line. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/views/event_lines.h"
+#include "triggers/base/memory.h"
+#include "triggers/store/reading.h"
+#include "triggers/trace/reader.h"
+
+static bool holds(const char *folder, const char *name)
+{
+    char *path = must_format("%s/%s", folder, name);
+    const bool is_there = access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
+
+    free(path);
+    return is_there;
+}
+
+/* The trace that the argument means, to free(); or NULL, and `error` is set. */
+static char *find_trace(const char *argument, struct error *error)
+{
+    struct incident incident;
+    size_t others = 0;
+    char *path = NULL;
+
+    if (holds(argument, "metadata"))
+        return must_strdup(argument);
+    /* Needs no incident.json, so the history outlives damage to that file. */
+    if (holds(argument, "trace/metadata"))
+        return must_format("%s/trace", argument);
+    if (incident_resolve(&incident, argument, &others, error) < 0)
+        return NULL;
+    if (others > 0)
+        say("dumping the worst of %zu incidents, %s", others + 1, incident.path);
+    if (holds(incident.path, "trace"))
+        path = must_format("%s/trace", incident.path);
+    else
+        error_set(error, ENOENT, "%s has no history; its rule needs the \"snapshot\" action",
+                  incident.path);
+    incident_free(&incident);
+    return path;
+}
+
+static int print_trace(const char *path, bool is_json, struct error *error)
+{
+    struct trace_reader *reader;
+    int result = trace_reader_open(path, &reader, error);
+
+    if (result < 0)
+        return result;
+
+    struct event_lines lines = {
+        .out = stdout,
+        .is_json = is_json,
+        .realtime_offset_ns = trace_reader_info(reader)->realtime_offset_ns,
+    };
+    const struct trace_thread *thread;
+    struct event event;
+
+    /* main() reports a failure to write. */
+    while (!ferror_unlocked(stdout) &&
+           (result = trace_reader_next(reader, &event, &thread, error)) > 0)
+        event_lines_print(&lines, &event, thread);
+    trace_reader_close(reader);
+    event_lines_flush(&lines);
+    fflush(stdout);
+    return result;
+}
+
+static int dump(const char *argument, bool is_json)
+{
+    struct error error;
+    char *path = find_trace(argument, &error);
+    const bool has_failed = !path || print_trace(path, is_json, &error) < 0;
+
+    free(path);
+    if (has_failed)
+        say("%s", error.message);
+    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+extern const struct command dump_command;
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
+    };
+    bool is_json = false;
+
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (option != 'j')
+            return command_other_option(&dump_command, option, argv);
+        is_json = true;
+    }
+    if (argc - optind > 1)
+        return command_misuse(&dump_command, "give one incident, not %d", argc - optind);
+    return dump(optind < argc ? argv[optind] : DEFAULT_OUTPUT_FOLDER, is_json);
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .summary = "print an incident's history, one event to a line",
+    .help = "Usage: slowtrap dump [--json] [INCIDENT | DIR]\n\n"
+            "Prints the events of all threads in time order, one to a line:\n\n"
+            "  TIME THREAD[TID] PROBE KIND [duration_ns=N] [id=ID] [VALUE=...]...\n\n"
+            "TIME is in UTC, and is the end of what has a duration. INCIDENT is an incident's\n"
+            "folder or a trace's. An output folder, by default " DEFAULT_OUTPUT_FOLDER
+            ", stands for its\n"
+            "worst incident. Of a damaged trace, all that is whole is printed, and the exit\n"
+            "status is 1.\n\n"
+            "Options:\n"
+            "  --json      print one JSON object to a line\n"
+            "  -h, --help  print this help\n\n"
+            "Example:\n"
+            "  slowtrap dump slowtrap-out | grep libm.fmod\n",
+    .run = run,
+};

@@ -1,296 +1,82 @@
 /* Unwinds and names the stacks of real programs, which are compiled for each test. */
+#include "tests/unit/stacks_subject.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <time.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 
 #include "triggers/base/memory.h"
-#include "triggers/stacks/stacks.h"
 
 #define NOBODY 65534
 #define C_STACK "inner* middle outer main"
+#define CXX_STACK "shop::(anonymous namespace)::Tool::cut* shop::Mill<int>::run " C_STACK
 
-/* Writes its registers and stack to standard output, then blocks until its input ends. */
-static const char subject[] =
-    "#include <signal.h>\n"
-    "#include <string.h>\n"
-    "#include <time.h>\n"
-    "#include <ucontext.h>\n"
-    "#include <unistd.h>\n"
-    "#define APART __attribute__((noinline))\n"
-    "#define INLINE static inline __attribute__((always_inline))\n"
-    "static struct { ucontext_t context; char *low; size_t size; char bytes[24576]; } copy;\n"
-    "static char *top;\n"
-    "static volatile int sink;\n"
-    "APART void slowtrap_wrap_capture(void) {\n"
-    "    getcontext(&copy.context);\n"
-    "    copy.low = (char *)copy.context.uc_mcontext.gregs[15];\n"
-    "    copy.size = top - copy.low < 24576 ? top - copy.low : 24576;\n"
-    "    memcpy(copy.bytes, copy.low, copy.size);\n"
-    "    sink = write(1, &copy, sizeof(copy));\n"
-    "    sink = read(0, copy.bytes, 1); }\n"
-    "INLINE void slowtrap_impl_probe(void) { slowtrap_wrap_capture(); sink++; }\n"
-    "#ifdef __cplusplus\n"
-    "namespace shop { struct Guard { ~Guard() { sink++; } };\n"
-    "namespace { struct Tool { INLINE void cut() { slowtrap_impl_probe(); } }; }\n"
-    "template <class T> struct Mill { APART void run(T) { Guard g; Tool::cut(); } }; }\n"
-    "#define slowtrap_impl_probe() shop::Mill<int>().run(sink)\n"
-    "#endif\n"
-    "INLINE void inner(void) { slowtrap_impl_probe(); sink++; } /* in inner */\n"
-    "APART static void middle(int n) { volatile char unused[ROOM]; unused[0] = n;\n"
-    "    inner(); sink++; } /* in middle */\n"
-    "APART void litter(int n) { if (n) litter(n - 1); sink++; }\n"
-    "APART void outer(int n) { litter(20); if (n > 1) outer(n - 1); else middle(n); sink++; }\n"
-    "APART void handler(int number) { outer(1); sink++; }\n"
-    "APART void crash(volatile int *p) { *p = 1; } /* in crash */\n"
-    "int main(int argc, char **argv) { top = (char *)argv; signal(SIGSEGV, handler);\n"
-    "    START; return sink; }\n";
-
-struct fixture {
-    char folder[32];
-    struct symbols *symbols;
-    struct address_space space;
-    int input;
-    struct {
-        ucontext_t context;
-        uint64_t address;
-        size_t size;
-        uint8_t bytes[24576];
-    } captured;
-    struct stack_copy copy;
-    struct stack stack;
-    json_t *frames;
-};
-
-static struct fixture test;
-
-static void shell(const char *command)
+static void require_root(void)
 {
-    assert_int_equal(system(command), 0); /* NOLINT(cert-env33-c): the commands are constants */
-}
-
-static void compile(const char *compiler)
-{
-    char *command = must_format("%s -w -include settings.h src/subject.c -o subject", compiler);
-    shell(command);
-    free(command);
-}
-
-static void write_file(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    assert_true(fputs(text, file) >= 0);
-    assert_int_equal(fclose(file), 0);
-}
-
-static void end_subject(void)
-{
-    if (test.space.pid == 0)
-        return;
-    kill(test.space.pid, SIGKILL);
-    waitpid(test.space.pid, NULL, 0);
-    close(test.input);
-    test.space.pid = 0;
-}
-
-static void forget(void)
-{
-    symbols_destroy(test.symbols);
-    test.symbols = symbols_create();
-}
-
-/* Only what the host saves: pc, stack pointer and callee-saved registers. */
-static void take_capture(void)
-{
-    static const int saved[][2] = {{3, REG_RBX},  {6, REG_RBP},  {7, REG_RSP}, {12, REG_R12},
-                                   {13, REG_R13}, {14, REG_R14}, {15, REG_R15}};
-    const greg_t *values = test.captured.context.uc_mcontext.gregs;
-    test.copy = (struct stack_copy){{.pc = (uint64_t)values[REG_RIP]},
-                                    test.captured.address,
-                                    test.captured.bytes,
-                                    test.captured.size};
-    for (size_t i = 0; i < COUNT_OF(saved); i++) {
-        test.copy.registers.dwarf[saved[i][0]] = (uint64_t)values[saved[i][1]];
-        test.copy.registers.known |= UINT64_C(1) << saved[i][0];
+    if (geteuid() != 0) {
+        print_message("skipped: needs root\n");
+        skip();
     }
 }
 
-static void start_subject(void)
+static void check_c_build(const char *compiler)
 {
-    int input[2];
-    int output[2];
+    print_message("%s\n", compiler);
+    compile(compiler);
+    start_subject();
+    assert_non_null(strstr(blocked_names(), C_STACK));
+    assert_false(test.stack.truncated);
     end_subject();
-    assert_int_equal(pipe2(input, O_CLOEXEC), 0);
-    assert_int_equal(pipe2(output, O_CLOEXEC), 0);
-    test.space.pid = fork();
-    if (test.space.pid == 0) {
-        dup2(input[0], STDIN_FILENO);
-        dup2(output[1], STDOUT_FILENO);
-        execl("./subject", "subject", NULL);
-        _exit(1);
-    }
-    close(input[0]);
-    close(output[1]);
-    test.input = input[1];
-    FILE *from = fdopen(output[0], "r");
-    assert_int_equal(fread(&test.captured, sizeof(test.captured), 1, from), 1);
-    assert_int_equal(fclose(from), 0);
-    take_capture();
-    module_list_free(&test.space.modules);
-    assert_int_equal(module_list_add_process(&test.space.modules, test.space.pid), 0);
+    assert_string_equal(captured_names(), C_STACK);
+    assert_false(test.stack.truncated);
+    assert_place("inner");
+    assert_place("middle");
 }
 
-static const char *text_of(const json_t *frame, const char *key)
+static void check_cxx_build(const char *compiler, const char *expected)
 {
-    const char *text = json_string_value(json_object_get(frame, key));
-    return text ? text : "?";
+    compile(compiler);
+    start_subject();
+    assert_string_equal(captured_names(), expected);
 }
 
-/* The functions of the subject's module, up to main; a star marks an inlined one. */
-static const char *names(void)
-{
-    static char text[8192];
-    json_decref(test.frames);
-    test.frames = stack_json(test.symbols, &test.space, &test.stack);
-    size_t length = 0;
-    text[0] = '\0';
-    for (size_t i = 0; i < json_array_size(test.frames) && !strstr(text, "main"); i++) {
-        const json_t *frame = json_array_get(test.frames, i);
-        if (strstr(text_of(frame, "module"), "/subject"))
-            length += (size_t)sprintf(text + length, "%s%s%s", length ? " " : "",
-                                      text_of(frame, "function"),
-                                      json_object_get(frame, "inlined") ? "*" : "");
-    }
-    return text;
-}
-
-static const char *captured_names(void)
-{
-    stack_unwind(test.symbols, &test.space, &test.copy, &test.stack);
-    return names();
-}
-
-/* Waits until the subject has gone from its write into its read. */
-static const char *blocked_names(void)
-{
-    const time_t deadline = time(NULL) + 20;
-    int result;
-    while ((result = stack_of_blocked_thread(test.symbols, &test.space, test.space.pid,
-                                             &test.stack)) == -EAGAIN &&
-           time(NULL) < deadline)
-        usleep(1000);
-    assert_int_equal(result, 0);
-    return names();
-}
-
-/* The function's frame names the source file, and the line that ends in "in FUNCTION". */
-static void assert_place(const char *function)
-{
-    char *mark = must_format("/* in %s */", function);
-    char *path = must_format("%s/src/subject.c", test.folder);
-    int line = 1;
-    for (const char *at = strstr(subject, mark); at > subject; at--)
-        line += *at == '\n';
-    const json_t *frame;
-    for (size_t i = 0; (frame = json_array_get(test.frames, i)); i++) {
-        if (strcmp(text_of(frame, "function"), function) == 0)
-            break;
-    }
-    assert_string_equal(text_of(frame, "file"), path);
-    assert_int_equal(json_integer_value(json_object_get(frame, "line")), line);
-    assert_null(json_object_get(frame, "offset"));
-    free(mark);
-    free(path);
-}
-
-static void assert_unnamed(void)
-{
-    assert_int_equal(captured_names()[0], '?');
-    const json_t *frame = json_array_get(test.frames, 0);
-    assert_int_equal(strtoull(text_of(frame, "offset"), NULL, 16),
-                     test.copy.registers.pc - test.space.modules.modules[0].bias);
-    assert_int_equal(strlen(text_of(frame, "build_id")), 40);
-    assert_int_equal(json_object_size(frame), 3);
-}
-
-static int set_up(void **state)
+static void gcc_builds_unwind_blocked_and_after_their_end(void **state)
 {
     (void)state;
-    test = (struct fixture){.folder = "/tmp/slowtrap-stacks-XXXXXX", .symbols = symbols_create()};
-    test.space.owner = getuid();
-    if (!mkdtemp(test.folder) || chdir(test.folder) != 0 || mkdir("src", 0755) != 0)
-        return -1;
-    write_file("src/subject.c", subject);
-    write_file("settings.h", "#ifndef START\n#define START outer(1)\n#endif\n"
-                             "#ifndef ROOM\n#define ROOM 300\n#endif\n");
-    return 0;
+    check_c_build("gcc -g -O2");
+    check_c_build("gcc -g -O0");
+    check_c_build("gcc -g -O0 -DROOM=n*200");
+    check_c_build("gcc -g -O2 -fno-omit-frame-pointer");
+    check_c_build("gcc -gdwarf-4 -O2 -no-pie");
+    check_c_build("gcc -g -gz -O2 -Wl,--build-id=none");
+    check_c_build("gcc -g -O2 -static");
 }
 
-static int tear_down(void **state)
+static void clang_builds_do_too(void **state)
 {
     (void)state;
-    end_subject();
-    json_decref(test.frames);
-    module_list_free(&test.space.modules);
-    symbols_destroy(test.symbols);
-    char *command = must_format("rm -rf %s", test.folder);
-    shell(command);
-    free(command);
-    return chdir("/");
-}
-
-static void every_build_unwinds_blocked_and_after_its_end(void **state)
-{
-    (void)state;
-    static const char *const compilers[] = {"gcc -g -O2",
-                                            "gcc -g -O0",
-                                            "gcc -g -O2 -fno-omit-frame-pointer",
-                                            "gcc -gdwarf-4 -O2 -no-pie",
-                                            "gcc -g -gz -O2 -Wl,--build-id=none",
-                                            "gcc -g -O2 -static",
-                                            "clang -g -O2",
-                                            "clang -g -O0",
-                                            "gcc -g -O0 -DROOM=n*200"};
-    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
-        print_message("%s\n", compilers[i]);
-        compile(compilers[i]);
-        start_subject();
-        assert_non_null(strstr(blocked_names(), C_STACK));
-        assert_false(test.stack.truncated);
-        end_subject();
-        assert_string_equal(captured_names(), C_STACK);
-        assert_false(test.stack.truncated);
-        assert_place("inner");
-        assert_place("middle");
+    if (system("command -v clang++ >/dev/null") != 0) { /* NOLINT(cert-env33-c) */
+        print_message("skipped: clang is not installed\n");
+        skip();
     }
+    check_c_build("clang -g -O2");
+    check_c_build("clang -g -O0");
+    check_cxx_build("clang++ -x c++ -g -O2", CXX_STACK);
 }
 
 static void cxx_names_have_namespaces_and_classes(void **state)
 {
     (void)state;
-    static const char *const compilers[] = {"g++ -g -O2", "clang++ -x c++ -g -O2"};
-    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
-        compile(compilers[i]);
-        start_subject();
-        assert_string_equal(
-            captured_names(),
-            "shop::(anonymous namespace)::Tool::cut* shop::Mill<int>::run " C_STACK);
-    }
-    compile("g++ -O2");
-    start_subject();
-    assert_string_equal(captured_names(), "shop::Mill<int>::run middle outer main");
+    check_cxx_build("g++ -g -O2", CXX_STACK);
+    check_cxx_build("g++ -O2", "shop::Mill<int>::run middle outer main");
 }
 
 static void signal_frame_leads_to_the_exact_instruction(void **state)
@@ -381,10 +167,7 @@ static void replaced_file_is_not_used(void **state)
 static void root_reads_with_the_rights_of_the_owner(void **state)
 {
     (void)state;
-    if (geteuid() != 0) {
-        print_message("skipped: needs root\n");
-        skip();
-    }
+    require_root();
     compile("gcc -g -O2 -Wl,--build-id");
     shell("objcopy --only-keep-debug subject d && objcopy -S --add-gnu-debuglink=d subject && "
           "chmod 755 . && chmod 750 subject d");
@@ -398,6 +181,19 @@ static void root_reads_with_the_rights_of_the_owner(void **state)
     assert_false(test.stack.truncated);
     shell("chmod 644 d");
     forget();
+    assert_string_equal(captured_names(), C_STACK);
+}
+
+static void paths_are_those_of_the_process(void **state)
+{
+    (void)state;
+    require_root();
+    compile("gcc -g -O2 '-DSTART=chroot(\".\"); outer(1)'");
+    shell("objcopy --only-keep-debug subject src/d && ln -s /src/d d && "
+          "objcopy -S --add-gnu-debuglink=src/d subject");
+    start_subject();
+    free(test.space.modules.modules[0].path);
+    test.space.modules.modules[0].path = must_strdup("/subject");
     assert_string_equal(captured_names(), C_STACK);
 }
 
@@ -462,7 +258,7 @@ static void garbage_gives_a_bounded_stack(void **state)
         take_capture();
         test.copy.registers.pc = garbage(seed);
         test.copy.registers.dwarf[6 + round % 2] = garbage(seed);
-        test.copy.registers.known &= (uint64_t)(nrand48(seed) | nrand48(seed));
+        test.copy.registers.known &= ~(UINT64_C(1) << nrand48(seed) % 16);
         for (size_t at = 0; at + 8 <= test.copy.size; at += 8)
             memcpy(test.captured.bytes + at, &(uint64_t){garbage(seed)}, 8);
         captured_names();
@@ -473,12 +269,38 @@ static void garbage_gives_a_bounded_stack(void **state)
     }
 }
 
+static void corrupt_file_gives_a_bounded_stack(void **state)
+{
+    (void)state;
+    unsigned short seed[3] = {2, 0, 27};
+    compile("gcc -g -O2 -Wl,-z,noseparate-code");
+    start_subject();
+    end_subject();
+    for (size_t i = 1; i < test.space.modules.count; i++)
+        test.space.modules.modules[i].end = 0; /* libc's debug file would take most of the time */
+    static uint8_t original[65536];
+    const int fd = open("subject", O_RDWR);
+    const ssize_t size = read(fd, original, sizeof(original));
+    assert_in_range(size, 1, sizeof(original) - 1);
+    for (int round = 0; round < 1000; round++) {
+        assert_int_equal(pwrite(fd, original, (size_t)size, 0), size);
+        for (int i = 0; i < 20; i++)
+            assert_int_equal(
+                pwrite(fd, &(uint8_t){(uint8_t)nrand48(seed)}, 1, nrand48(seed) % size), 1);
+        forget();
+        captured_names();
+        assert_in_range(test.stack.depth, 1, STACK_MAX_DEPTH);
+    }
+    close(fd);
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(every_build_unwinds_blocked_and_after_its_end),
+        TEST(gcc_builds_unwind_blocked_and_after_their_end),
+        TEST(clang_builds_do_too),
         TEST(cxx_names_have_namespaces_and_classes),
         TEST(signal_frame_leads_to_the_exact_instruction),
         TEST(fault_in_the_vdso_unwinds),
@@ -487,9 +309,11 @@ int main(void)
         TEST(exported_symbol_names_only_its_own_code),
         TEST(replaced_file_is_not_used),
         TEST(root_reads_with_the_rights_of_the_owner),
+        TEST(paths_are_those_of_the_process),
         TEST(running_and_ended_threads_are_refused),
         TEST(many_modules_keep_few_descriptors),
         TEST(garbage_gives_a_bounded_stack),
+        TEST(corrupt_file_gives_a_bounded_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -140,6 +140,15 @@ static uint64_t loaded_size(Elf_Scn *section, const GElf_Shdr *header)
     return header->sh_size;
 }
 
+/* libdw 0.188 trusts a table of strings to end in a null byte. */
+static void terminate_strings(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    const Elf_Data *strings = elf_getdata(elf_file_section(file, name, &header), NULL);
+    if (strings && strings->d_buf && strings->d_size > 0)
+        ((char *)strings->d_buf)[strings->d_size - 1] = '\0';
+}
+
 /*
  * libdw inflates every debug section that it sees, and follows .gnu_debugaltlink with the monitor's
  * own rights. So all but the needed sections are first marked as empty, in memory.
@@ -162,7 +171,10 @@ static Dwarf *begin_dwarf(struct debug_data *data, const struct elf_file *file)
         else if (!gelf_update_shdr(section, &header))
             return NULL;
     }
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    terminate_strings(file, ".debug_str");
+    terminate_strings(file, ".debug_line_str");
+    return dwarf;
 }
 
 void debug_data_load(struct debug_data *data, const struct address_space *space,

@@ -115,7 +115,8 @@ bool elf_file_read(const struct elf_file *file, uint64_t address, void *bytes, s
 static const char *search_symbols(const struct elf_file *file, const char *table, uint64_t address)
 {
     GElf_Shdr header;
-    Elf_Data *symbols = elf_getdata(elf_file_section(file, table, &header), NULL);
+    Elf_Scn *section = elf_file_section(file, table, &header);
+    Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
     const char *best = NULL;
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {

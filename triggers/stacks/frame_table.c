@@ -105,7 +105,7 @@ void frame_table_free(struct frame_table *table)
 {
     free(table->bytes);
     free(table->entries);
-    *table = (struct frame_table){0};
+    memset(table, 0, sizeof(*table));
 }
 
 const struct frame_entry *frame_table_find(const struct frame_table *table, uint64_t address)

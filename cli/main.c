@@ -11,6 +11,8 @@
 #include "cli/command.h"
 #include "probes/slowtrap.h"
 #include "triggers/base/error.h"
+#include "triggers/base/memory.h"
+#include "triggers/rules/words.h"
 
 /* A line per subcommand, in the order of --help. NAME is defined in commands/NAME.c. */
 /* clang-format off */
@@ -27,7 +29,7 @@
 #define ADDRESS(name) &name##_command,
 
 COMMANDS(DECLARE)
-static const struct command *const commands[] = {COMMANDS(ADDRESS) NULL};
+static const struct command *const commands[] = {COMMANDS(ADDRESS)};
 
 static void print_overview(FILE *out)
 {
@@ -35,8 +37,8 @@ static void print_overview(FILE *out)
           "Times a program's calls, and saves an incident when one takes too long.\n\n"
           "Commands:\n",
           out);
-    for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`slowtrap help COMMAND` explains a command; `slowtrap --version` gives the version.\n"
           "\nExample:\n"
           "  slowtrap run -t 'libm.*=5us' -- ./my_program\n"
@@ -44,14 +46,22 @@ static void print_overview(FILE *out)
           out);
 }
 
-/* Says so if there is none. */
+/* If there is none, says so and suggests one. */
 static const struct command *find_command(const char *name)
 {
-    for (const struct command *const *command = commands; *command; command++) {
-        if (strcmp(name, (*command)->name) == 0)
-            return *command;
-    }
-    say("unknown command \"%s\"; see `slowtrap --help`", name);
+    const char *names[COUNT_OF(commands)];
+    const struct vocabulary vocabulary = {"command", names, COUNT_OF(names), sizeof(names[0])};
+    struct error error;
+
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        names[i] = commands[i]->name;
+
+    const int index = words_find(&vocabulary, name, &error);
+
+    if (index >= 0)
+        return commands[index];
+    say("%s", error.message);
+    say("see `slowtrap --help`");
     return NULL;
 }
 

@@ -253,7 +253,8 @@ static void mutate(const char *name, size_t size, const char *spared)
 
     for (int round = 0; round < 1500; round++) {
         const off_t offset = (off_t)random_below(size);
-        const char changed = random_below(2) ? (char)random_bits() : "0129 %=\n"[random_below(8)];
+        const uint8_t changed =
+            random_below(2) ? (uint8_t)random_bits() : (uint8_t) "0129 %=\n"[random_below(8)];
         char original;
 
         assert_int_equal(pread(fd, &original, 1, offset), 1);

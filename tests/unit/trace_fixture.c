@@ -59,7 +59,7 @@ uint64_t random_bits(void)
 
 size_t random_below(size_t limit)
 {
-    return (size_t)(random_bits() % limit);
+    return limit ? (size_t)(random_bits() % limit) : 0;
 }
 
 static struct value random_value(void)

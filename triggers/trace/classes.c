@@ -13,33 +13,38 @@
 
 struct class_slot {
     const struct trace_probe *probe;
-    uint64_t shape; /* packed by pack() */
+    uint64_t shape; /* from pack_shape() */
     size_t index;
     bool is_used;
 };
 
-static struct event_shape shape_of(const struct event *event)
+/* The event's shape as one number, a byte to each field. Filling the struct takes far longer. */
+static uint64_t pack_shape(const struct event *event)
 {
     const struct event_traits *traits = &event_traits[event->kind];
+    uint64_t packed = event->kind;
+
+    if (!traits->has_probe)
+        return packed;
+    packed |= (traits->has_key ? (unsigned)event->key.size << 8U : 0U) |
+              (unsigned)event->has_outcome << 16U;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < MAX_VALUES; i++)
+        packed |= (uint64_t)(uint8_t)event->values[i].type << (24 + 8 * i);
+    return packed;
+}
+
+static struct event_shape unpack_shape(uint64_t packed)
+{
     struct event_shape shape = {
-        .kind = (uint8_t)event->kind,
-        .key_size = traits->has_key ? event->key.size : 0,
-        .has_outcome = traits->has_probe && event->has_outcome,
+        .kind = (uint8_t)packed,
+        .key_size = (uint8_t)(packed >> 8),
+        .has_outcome = (uint8_t)(packed >> 16),
     };
 
     for (unsigned i = 0; i < MAX_VALUES; i++)
-        shape.value_types[i] = traits->has_probe ? (uint8_t)event->values[i].type : 0;
+        shape.value_types[i] = (uint8_t)(packed >> (24 + 8 * i));
     return shape;
-}
-
-static uint64_t pack(const struct event_shape *shape)
-{
-    uint64_t packed =
-        (uint64_t)shape->kind << 16 | (uint64_t)shape->key_size << 8 | shape->has_outcome;
-
-    for (unsigned i = 0; i < MAX_VALUES; i++)
-        packed = packed << 8 | shape->value_types[i];
-    return packed;
 }
 
 /* The slot of this key, or the free one where it belongs. */
@@ -89,6 +94,19 @@ static size_t find_probe(struct class_table *table, struct metadata *metadata,
     return insert(table, probe, PROBE_ITSELF, metadata_add_probe(metadata, probe));
 }
 
+static __attribute__((cold)) size_t add_class(struct class_table *table, struct metadata *metadata,
+                                              const struct trace_probe *probe, uint64_t packed)
+{
+    const struct event_shape shape = unpack_shape(packed);
+
+    if (!shape_is_valid(&shape) || (event_traits[shape.kind].has_probe && !probe))
+        return NO_CLASS;
+
+    const size_t probe_index = probe ? find_probe(table, metadata, probe) : 0;
+
+    return insert(table, probe, packed, metadata_add_class(metadata, probe_index, &shape));
+}
+
 size_t class_table_find(struct class_table *table, struct metadata *metadata,
                         const struct event *event)
 {
@@ -97,19 +115,11 @@ size_t class_table_find(struct class_table *table, struct metadata *metadata,
     if (table->capacity == 0)
         grow(table);
 
-    const bool has_probe = event_traits[event->kind].has_probe;
-    const struct trace_probe *probe = has_probe ? event->probe : NULL;
-    const struct event_shape shape = shape_of(event);
-    const struct class_slot *slot = find_slot(table, probe, pack(&shape));
+    const struct trace_probe *probe = event_traits[event->kind].has_probe ? event->probe : NULL;
+    const uint64_t packed = pack_shape(event);
+    const struct class_slot *slot = find_slot(table, probe, packed);
 
-    if (slot->is_used)
-        return slot->index;
-    if (!shape_is_valid(&shape) || (has_probe && !probe))
-        return NO_CLASS;
-
-    const size_t probe_index = probe ? find_probe(table, metadata, probe) : 0;
-
-    return insert(table, probe, pack(&shape), metadata_add_class(metadata, probe_index, &shape));
+    return slot->is_used ? slot->index : add_class(table, metadata, probe, packed);
 }
 
 void class_table_release(struct class_table *table)

@@ -100,7 +100,7 @@ static struct event random_event(uint64_t time_ns)
 void write_random_trace(size_t event_count, size_t thread_count)
 {
     struct trace_writer *writer = trace_writer_create(folder_fd, &info);
-    struct trace_stream *streams[MAX_THREADS];
+    struct trace_stream *streams[MAX_THREADS] = {NULL};
     uint64_t time_ns = 0;
 
     for (size_t i = 0; i < thread_count; i++) {

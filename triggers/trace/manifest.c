@@ -117,15 +117,19 @@ static const char *take_name(struct line *line)
 static struct line take_line(char **text)
 {
     char *start = *text;
-    char *end = strstr(start, LINE_END);
+    char *newline = strchr(start, '\n');
 
-    if (!end || strncmp(start, LINE_START, strlen(LINE_START)) != 0 ||
-        end < start + strlen(LINE_START))
+    if (!newline || (size_t)(newline + 1 - start) < strlen(LINE_START LINE_END))
+        return (struct line){.is_damaged = true};
+
+    char *end = newline + 1 - strlen(LINE_END);
+
+    if (strncmp(start, LINE_START, strlen(LINE_START)) != 0 ||
+        strncmp(end, LINE_END, strlen(LINE_END)) != 0)
         return (struct line){.is_damaged = true};
     *end = '\0';
-    *text = end + strlen(LINE_END);
-    return (struct line){.rest = start + strlen(LINE_START),
-                         .is_damaged = strchr(start, '\n') != NULL};
+    *text = newline + 1;
+    return (struct line){.rest = start + strlen(LINE_START)};
 }
 
 static int parse_trace(struct line *line, struct metadata *metadata)

@@ -59,8 +59,8 @@ const struct command list_command = {
     .summary = "list the saved incidents, oldest first",
     .help = "Usage: slowtrap list [--json] [DIR]\n\n"
             "Lists the incidents in DIR (by default " DEFAULT_OUTPUT_FOLDER
-            "), oldest first: the path to give\n"
-            "to `slowtrap show`, and what was slow. Into a pipe or file, each is one line.\n\n"
+            "), oldest first: the path\n"
+            "for `slowtrap show`, and what was slow. Into a pipe or file, each is one line.\n\n"
             "Options:\n"
             "  --json      print {\"incidents\": [...]}: each incident.json, with its \"path\"\n"
             "  -h, --help  print this help\n\n"

@@ -28,20 +28,42 @@ static void write_real(FILE *out, double number)
         fputs(".0", out);
 }
 
+/* Writes nothing and returns false, unless the text is ASCII that needs no escape. */
+static bool write_plain(FILE *out, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] < ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\')
+            return false;
+    }
+    fputc('"', out);
+    fwrite(text, 1, length, out);
+    fputc('"', out);
+    return true;
+}
+
 static void write_string(FILE *out, const char *text, size_t length)
 {
-    char *printable = text_printable(text);
-    const bool has_controls = strlen(printable) != length || strlen(text) != length;
-
-    free(printable);
-    if (!has_controls && !strpbrk(text, "\"\\")) {
-        fprintf(out, "\"%s\"", text);
+    if (write_plain(out, text, length))
         return;
-    }
 
+    /* jansson escapes the controls beyond ASCII only along with all else that is beyond it. */
+    char *printable = text_printable(text);
+    const bool has_controls = strlen(text) != length || strcmp(printable, text) != 0;
     json_t *string = json_stringn_nocheck(text, length);
 
-    json_dumpf(string, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_dumpf(string, out, JSON_ENCODE_ANY | (has_controls ? JSON_ENSURE_ASCII : 0));
+    json_decref(string);
+    free(printable);
+}
+
+void json_write_text(FILE *out, const char *bytes)
+{
+    if (write_plain(out, bytes, strlen(bytes)))
+        return;
+
+    json_t *string = text_json(bytes);
+
+    json_write_part(out, string);
     json_decref(string);
 }
 
@@ -107,8 +129,13 @@ void json_write_indented(FILE *out, const json_t *json)
     fputc('\n', out);
 }
 
-void json_write_line(FILE *out, const json_t *json)
+void json_write_part(FILE *out, const json_t *json)
 {
     write_any(out, json, ONE_LINE);
+}
+
+void json_write_line(FILE *out, const json_t *json)
+{
+    json_write_part(out, json);
     fputc('\n', out);
 }

@@ -11,6 +11,10 @@
 void json_write_indented(FILE *out, const json_t *json);
 void json_write_line(FILE *out, const json_t *json);
 
+/* Parts of a line, for a hot path that builds no object. Text is escaped as by text_json(). */
+void json_write_part(FILE *out, const json_t *json);
+void json_write_text(FILE *out, const char *bytes);
+
 /* The shortest text that reads back as `number`. */
 struct text json_real_text(double number);
 

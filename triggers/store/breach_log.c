@@ -4,13 +4,13 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "triggers/base/json_write.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/files.h"
 #include "triggers/store/internal.h"
 
@@ -108,43 +108,43 @@ void store_flush_log(struct store *store)
     store->log_lines = 0;
 }
 
-static void set_text(json_t *object, const char *key, const char *text)
+static void write_member(FILE *out, const char *opening, const char *text)
 {
-    if (text)
-        json_object_set_new(object, key, text_json(text));
-}
-
-static void set_values(json_t *object, const char *const *names, const struct value *values)
-{
-    json_t *json = json_object();
-
-    for (unsigned i = 0; i < MAX_VALUES && names[i] && values[i].type != VALUE_NONE; i++) {
-        json_t *name = text_json(names[i]);
-
-        json_object_set_new(json, json_string_value(name), value_json(&values[i]));
-        json_decref(name);
+    if (text) {
+        fputs(opening, out);
+        json_write_text(out, text);
     }
-    if (json_object_size(json) > 0)
-        json_object_set(object, "values", json);
-    json_decref(json);
 }
 
+static void write_values(FILE *out, const char *const *names, const struct value *values)
+{
+    unsigned i = 0;
+
+    for (; i < MAX_VALUES && names[i] && values[i].type != VALUE_NONE; i++) {
+        json_t *value = value_json(&values[i]);
+
+        write_member(out, i == 0 ? ",\"values\":{" : ",", names[i]);
+        fputc(':', out);
+        json_write_part(out, value);
+        json_decref(value);
+    }
+    if (i > 0)
+        fputc('}', out);
+}
+
+/* Written piece by piece, which spares a storm the allocations of a JSON object. */
 static void write_line(FILE *out, const struct breach_line *line)
 {
-    json_t *json = json_object();
-
-    set_text(json, "time", text_time(line->unix_ns).chars);
-    set_text(json, "kind", line->kind);
-    set_text(json, "probe", line->probe);
-    json_object_set_new(json, "duration_ns", count_json(line->duration_ns));
-    json_object_set_new(json, "pid", json_integer(line->pid));
-    json_object_set_new(json, "tid", json_integer(line->tid));
-    set_text(json, "thread", line->thread);
-    set_text(json, "id", line->id);
+    write_member(out, "{\"time\":", text_time(line->unix_ns).chars);
+    write_member(out, ",\"kind\":", line->kind);
+    write_member(out, ",\"probe\":", line->probe);
+    fprintf(out, ",\"duration_ns\":%" PRIu64 ",\"pid\":%" PRId32 ",\"tid\":%" PRId32,
+            line->duration_ns < INT64_MAX ? line->duration_ns : INT64_MAX, line->pid, line->tid);
+    write_member(out, ",\"thread\":", line->thread);
+    write_member(out, ",\"id\":", line->id);
     if (line->value_names && line->values)
-        set_values(json, line->value_names, line->values);
-    json_write_line(out, json);
-    json_decref(json);
+        write_values(out, line->value_names, line->values);
+    fputs("}\n", out);
 }
 
 static uint64_t coarse_now_ns(void)

@@ -8,7 +8,7 @@
 #define SLOWTRAP_DISABLED_H
 
 /* Names an argument, so that the compiler does not call it unused. */
-#define SLOWTRAP_IMPL_IGNORE(unused, x) (false ? (void)(x) : (void)0)
+#define SLOWTRAP_IMPL_IGNORE(unused, x) (void)(false && ((void)(x), true))
 #define SLOWTRAP_IMPL_IGNORE_TAIL(...) (SLOWTRAP_IMPL_TAIL(SLOWTRAP_IMPL_IGNORE, ~, __VA_ARGS__))
 
 #define SLOWTRAP_IMPL_PROBE(...) SLOWTRAP_IMPL_END_DECLARATION

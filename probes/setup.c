@@ -1,0 +1,183 @@
+/* The entry points that set up the process and its threads. */
+#include "probes/setup.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "probes/registration.h"
+#include "tracker/host.h"
+#include "tracker/keyed/table.h"
+#include "tracker/setup/lock.h"
+#include "tracker/setup/modules.h"
+#include "tracker/setup/prefault.h"
+#include "tracker/setup/process.h"
+#include "tracker/setup/threads.h"
+
+static bool keyed_expected;
+static bool thread_was_set_up; /* by the program's own probes or calls, so it relies on set-up */
+
+static int start(void)
+{
+    const bool was_recording = host.recording;
+    const int error = process_start();
+
+    if (!error && !was_recording)
+        registration_bind_waiting();
+    return error;
+}
+
+void setup_at_load(void)
+{
+    static bool done;
+
+    if (!done && settings_recording_wish() == RECORD_ALWAYS)
+        start();
+    done = true;
+}
+
+/* In a static program, a probe's constructor may run before this one; so that calls it too. */
+__attribute__((constructor(101))) static void on_load(void)
+{
+    setup_lock();
+    setup_at_load();
+    setup_unlock();
+}
+
+__attribute__((destructor(101))) static void on_exit_of_process(void)
+{
+    setup_lock();
+    process_exit();
+    setup_unlock();
+}
+
+/* A plugin's keyed probes must not make set-up work for a thread that is set up already. */
+int setup_expect_keyed(void)
+{
+    keyed_expected = true;
+    return host.recording && thread_was_set_up ? process_start_keyed() : 0;
+}
+
+void slowtrap_impl_expect_operations(void)
+{
+    setup_lock();
+    setup_expect_keyed();
+    setup_unlock();
+}
+
+/* What every thread of the program relies on. Needs the set-up lock. */
+static int set_up_shared(void)
+{
+    thread_was_set_up = true;
+    return host.recording && keyed_expected ? process_start_keyed() : 0;
+}
+
+SLOW_PATH struct thread *setup_on_first_probe(const struct slowtrap_probe *probe)
+{
+    if (threads_set_up() != 0) {
+        host_count_loss(LOSS_NO_THREAD);
+        return NULL;
+    }
+    if (!(probe->flags & PROBE_FLAG_FAMILY)) {
+        setup_lock();
+        set_up_shared();
+        setup_unlock();
+    }
+    return current_thread;
+}
+
+SLOW_PATH struct thread *setup_on_first_keyed_probe(const struct slowtrap_probe *probe)
+{
+    /* So that a process whose table could not be built does not take the lock at every probe. */
+    static int32_t tried_in_pid;
+    struct thread *thread = setup_thread_for(probe);
+
+    if (thread && load_acquire(&tried_in_pid) != host.pid) {
+        setup_lock();
+        keyed_expected = true;
+        set_up_shared();
+        store_release(&tried_in_pid, host.pid);
+        setup_unlock();
+    }
+    if (thread && !table_is_built()) {
+        thread_count_loss(thread, LOSS_POOL_FULL);
+        return NULL;
+    }
+    return thread;
+}
+
+/* A newer program may pass a longer struct, as long as it uses nothing that is unknown here. */
+static int read_options(const struct slowtrap_options *given, struct settings *asked)
+{
+    struct slowtrap_options known = {0};
+
+    if (given) {
+        if (given->size < sizeof(given->size))
+            return -EINVAL;
+        for (size_t i = sizeof(known); i < given->size; i++) {
+            if (((const uint8_t *)given)[i] != 0)
+                return -EINVAL;
+        }
+        memcpy(&known, given, given->size < sizeof(known) ? given->size : sizeof(known));
+    }
+    *asked = (struct settings){known.ring_bytes, known.max_operations, known.abandon_after_ns};
+    return 0;
+}
+
+static int init(struct settings asked)
+{
+    int error = settings_update(asked);
+
+    if (error || settings_recording_wish() == RECORD_NEVER)
+        return error;
+    error = start();
+    if (error)
+        return error;
+    threads_apply_ring_size();
+    if (table_is_built() && asked.max_operations && settings.max_operations > table.max_operations)
+        return -EBUSY;
+    return set_up_shared();
+}
+
+int slowtrap_init(const struct slowtrap_options *options)
+{
+    struct settings asked;
+    int error = read_options(options, &asked);
+
+    if (error)
+        return error;
+    setup_lock();
+    error = init(asked);
+    setup_unlock();
+    return error;
+}
+
+static int init_thread(void)
+{
+    int error = threads_set_up();
+    struct thread *thread = current_thread;
+
+    if (error)
+        return error;
+    error = set_up_shared();
+    threads_read_name(thread);
+    modules_refresh();
+    prefault_for_writing(host.header, SEGMENT_HEADER_BYTES);
+    prefault_for_writing(thread->area, layout_thread_bytes(thread->ring_mask + 1));
+    prefault_for_writing(thread, sizeof(*thread));
+    if (table_is_built())
+        table_prefault();
+    prefault_code();
+    prefault_stack(&thread->stack);
+    clock_monotonic_ns(); /* the vDSO's data page */
+    return error;
+}
+
+int slowtrap_thread_init(void)
+{
+    setup_lock();
+
+    const int error = host.recording ? init_thread() : 0;
+
+    setup_unlock();
+    return error;
+}

@@ -1,0 +1,35 @@
+/* How an entry point gets its thread, setting it up if this is its first probe. */
+#ifndef PROBES_SETUP_H
+#define PROBES_SETUP_H
+
+#include "probes/family.h"
+#include "tracker/thread.h"
+
+/* NULL if the thread cannot be set up; the call is then counted as lost. */
+struct thread *setup_on_first_probe(const struct slowtrap_probe *probe);
+
+/* The same, and NULL also if there is no keyed table. */
+struct thread *setup_on_first_keyed_probe(const struct slowtrap_probe *probe);
+
+/* Notes that keyed probes will come. Needs the set-up lock. Returns 0 or a negative errno. */
+int setup_expect_keyed(void);
+
+/* Starts recording if SLOWTRAP=1 asks for it, once. Needs the set-up lock. */
+void setup_at_load(void);
+
+HOT_INLINE struct thread *setup_thread_for(const struct slowtrap_probe *probe)
+{
+    struct thread *thread = current_thread;
+
+    return likely(thread) ? thread : setup_on_first_probe(probe);
+}
+
+/* A shape from another language may be anything, and its length bounds copies. */
+HOT_INLINE uint32_t shape_of(const struct slowtrap_values *values)
+{
+    return values && likely(values->shape < (RECORD_MAX_VALUE_WORDS + 1) << 12) ? values->shape : 0;
+}
+
+#define CALLER_PC() ((uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)))
+
+#endif

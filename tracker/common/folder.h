@@ -1,0 +1,30 @@
+/* The folder in which hosts and monitors meet, and the names of what is in it. */
+#ifndef TRACKER_COMMON_FOLDER_H
+#define TRACKER_COMMON_FOLDER_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#define FOLDER_PARENT "/dev/shm"
+#define FOLDER_PREFIX "slowtrap-" /* and the user's number */
+
+#define FOLDER_VARIABLE "SLOWTRAP_DIR"
+/* Set by a root `run`: where its descendants record once they have become another user. */
+#define GUEST_FOLDER_VARIABLE "SLOWTRAP_GUEST_DIR"
+
+#define POLICY_FILE "policy"
+#define SEGMENT_SUFFIX ".segment" /* PID-IDENTITY.segment, whole from the moment it has this name \
+                                   */
+#define UNFINISHED_SUFFIX ".new"
+#define FAILURE_SUFFIX ".failed" /* STEP-ERRNO.failed: empty, so that it fits on a full tmpfs */
+
+/* Writes the path of this user's folder: $SLOWTRAP_DIR, or the default. */
+void segment_folder_path(char *path, size_t size);
+
+/*
+ * Opens the folder, making it if need be. Returns a descriptor or a negative errno: -EPERM if
+ * another user could swap its files, for it is theirs, or open to them without the sticky bit.
+ */
+int segment_folder_open(const char *path);
+
+#endif

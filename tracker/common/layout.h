@@ -1,0 +1,241 @@
+/*
+ * The segment: one sparse file per host, which host and monitor both map. It is private to the two;
+ * any change here needs a new SEGMENT_VERSION.
+ *
+ *   [struct segment_header] [area] [area] ...
+ *
+ * An area is a struct thread_area with its rings, or the array of struct operation. Areas are added
+ * as threads appear, and are reused but never removed. Only fixed-width fields with explicit
+ * padding stand here, so that a 32-bit host and a 64-bit monitor agree.
+ *
+ * Neither side trusts it: the monitor checks all that it reads, and the host takes no pointer and
+ * no unchecked index from it. Fields are the host's to write unless their comment says otherwise.
+ */
+#ifndef TRACKER_COMMON_LAYOUT_H
+#define TRACKER_COMMON_LAYOUT_H
+
+#include <stdint.h>
+
+#include "tracker/common/clock.h"
+#include "tracker/common/histogram.h"
+#include "tracker/common/losses.h"
+#include "tracker/common/registers.h"
+#include "tracker/common/ring.h"
+
+#define SEGMENT_MAGIC UINT64_C(0x70617274776f6c73) /* "slowtrap" */
+#define SEGMENT_VERSION 1U
+#define SEGMENT_GRANULE_BYTES 65536U /* areas start at multiples of the largest page size */
+
+/* Bytes of the file that are locked with F_OFD_SETLK. The host's lasts as long as its mapping. */
+#define SEGMENT_HOST_LOCK_BYTE 0
+#define SEGMENT_MONITOR_LOCK_BYTE 1
+
+#define MAX_PROBES 1024U
+#define MAX_THREADS 1024U
+#define MAX_MODULES 192U
+#define MAX_SPAN_DEPTH 32U
+#define MAX_OPERATIONS (1U << 24)
+#define MIN_RING_BYTES (16U << 10)
+#define MAX_RING_BYTES (256U << 20)
+
+#define PROBE_NAME_BYTES 96U
+#define VALUE_NAME_BYTES 32U
+#define THREAD_NAME_BYTES 16U
+#define PATH_BYTES 304U
+#define BUILD_ID_BYTES 32U
+
+#define HISTOGRAM_ROW_POOL 1024U
+#define BREACH_RECORDS 1088U
+#define BREACH_RESERVE 64U /* of the records, kept for breaches much slower than a storm's */
+#define CAPTURES 16U
+#define CAPTURE_STACK_WORDS 3072U
+#define CAPTURE_RING_WORDS 1024U
+
+/* ---- Header --------------------------------------------------------------------------------- */
+
+#define SEGMENT_PROBE_FAMILY 1U
+
+/* The first three fields are written by policy_apply(), in the host and in the monitor. */
+struct segment_probe {
+    uint32_t on; /* the probe's gate points here */
+    uint32_t policy_stamp;
+    uint64_t threshold_ticks;
+    uint32_t flags;
+    uint32_t padding[3];
+    char name[PROBE_NAME_BYTES];
+    char value_names[4][VALUE_NAME_BYTES];
+};
+
+struct segment_module {
+    uint64_t bias;
+    uint64_t start;
+    uint64_t end;        /* 0 while the entry is unused or being written */
+    uint64_t from_ticks; /* it was not there before this time */
+    uint64_t gone_ticks; /* it was not there after this time; 0 while it is loaded */
+    uint32_t build_id_size;
+    uint32_t padding;
+    uint8_t build_id[BUILD_ID_BYTES];
+    char path[PATH_BYTES];
+};
+
+struct segment_area {
+    uint64_t offset;
+    uint64_t count; /* words in each ring, or operations; 0 until the area exists */
+};
+
+struct segment_process {
+    uint64_t identity; /* tells this segment from all others, for ever */
+    struct clock_anchor created;
+    uint64_t pid_namespace; /* inode number, or 0 if unknown */
+    int32_t pid;            /* like every tid, as seen from inside that namespace */
+    uint32_t clock_source;
+    uint32_t long_double_digits;
+    uint32_t pointer_bytes;
+    char name[64];
+    char working_folder[PATH_BYTES]; /* at start; modules may have relative paths */
+};
+
+struct segment_header {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t exited; /* the host ran its exit handlers */
+    struct segment_process process;
+
+    /* Counts are stored with release once the entries are whole; the monitor acquires them. */
+    uint32_t probe_count;
+    uint32_t thread_count;
+    uint32_t module_count;
+    uint32_t policy_stamp;    /* the monitor's: tells the host that the policy file has changed */
+    uint32_t operations_used; /* no operation at or above this index was ever open */
+    int32_t setup_errno;      /* the last reason why a thread, table or child got no room */
+    uint64_t breach_doorbell; /* changes after a breach, so that the monitor polls one word */
+    uint64_t losses[LOSS_KINDS];
+    struct segment_area operations;
+    struct segment_area threads[MAX_THREADS];
+
+    struct segment_probe probes[MAX_PROBES] CACHE_ALIGNED;
+    struct segment_module modules[MAX_MODULES];
+};
+
+/* ---- Operations in flight ------------------------------------------------------------------- */
+
+/*
+ * Something that has begun and not ended. `begin_ticks` is stored last, with release, and cleared
+ * before the rest is reused; a reader that sees it unchanged around its copy has a whole one.
+ */
+struct opening {
+    uint64_t begin_ticks;
+    uint32_t meta;
+    uint32_t thread_index; /* of an operation */
+    uint64_t values[RECORD_MAX_VALUE_WORDS];
+};
+
+struct operation {
+    uint64_t id;
+    uint64_t begin_pc;
+    int32_t begin_tid;
+    uint32_t padding;
+    struct opening opening;
+} CACHE_ALIGNED;
+
+/* ---- Threads -------------------------------------------------------------------------------- */
+
+/* One thread's figures for one probe. The count of calls is `unbinned` plus all buckets. */
+struct tally {
+    uint64_t max_ticks;
+    uint64_t last_lap_ticks;
+    uint64_t breaches;
+    uint64_t dropped;
+    uint64_t unbinned;
+    uint16_t rows[HISTOGRAM_ROWS]; /* indices into the area's `rows`; 0 until first needed */
+};
+
+enum breach_kind {
+    BREACH_THRESHOLD,
+    BREACH_REPLACED,
+    BREACH_ABANDONED,
+};
+
+struct thread_identity {
+    int32_t tid;
+    uint32_t padding;
+    char name[THREAD_NAME_BYTES];
+};
+
+/* The first tier of a breach's evidence, and enough for an incident. */
+struct breach_record {
+    uint64_t serial; /* its place in the queue plus one; stored last, with release */
+    uint64_t end_ticks;
+    uint64_t duration_ticks;
+    uint64_t caller_pc;
+    uint32_t meta;
+    uint32_t kind;
+    struct thread_identity thread;
+    uint64_t values[RECORD_MAX_VALUE_WORDS];
+    /* Of a keyed operation: */
+    uint64_t id;
+    uint64_t begin_pc;
+    int32_t begin_tid;
+    uint32_t begin_thread_index;
+};
+
+/* A capture's state is one of these, or the serial of the record that it belongs to. */
+#define CAPTURE_FREE UINT64_C(0)
+#define CAPTURE_WRITING UINT64_MAX
+
+/* The second tier. */
+struct capture {
+    struct registers registers;
+    struct segment_module caller_module; /* if the caller is a library, which may go again */
+    uint32_t stack_words;                /* from the stack pointer upwards */
+    uint32_t ring_position;
+    uint64_t ring[CAPTURE_RING_WORDS] CACHE_ALIGNED;
+    uint64_t stack[CAPTURE_STACK_WORDS];
+};
+
+/* Two rings follow it. It keeps its counts when its thread ends and another takes it over. */
+struct thread_area {
+    struct thread_identity thread; /* tid 0 while no thread owns it; the monitor updates the name */
+    uint32_t span_depth;
+    uint32_t rows_used;
+    uint64_t losses[LOSS_KINDS];
+
+    uint64_t breach_head CACHE_ALIGNED; /* records reserved */
+    uint64_t breach_tail;               /* the monitor's: records that it is done with */
+    /* The third tier: the record for which the idle ring is kept. The monitor resets it to 0. */
+    uint64_t frozen_serial;
+    uint64_t capture_states[CAPTURES]; /* the monitor frees them */
+    uint64_t capture_durations[CAPTURES];
+
+    struct opening spans[MAX_SPAN_DEPTH] CACHE_ALIGNED;
+    struct tally tallies[MAX_PROBES] CACHE_ALIGNED;
+    uint64_t rows[HISTOGRAM_ROW_POOL][HISTOGRAM_COLUMNS];
+    struct breach_record records[BREACH_RECORDS];
+    struct capture captures[CAPTURES];
+};
+
+static inline uint64_t layout_round_up(uint64_t bytes)
+{
+    return (bytes + SEGMENT_GRANULE_BYTES - 1) & ~(uint64_t)(SEGMENT_GRANULE_BYTES - 1);
+}
+
+#define SEGMENT_HEADER_BYTES ((size_t)layout_round_up(sizeof(struct segment_header)))
+
+static inline size_t layout_ring_offset(uint32_t ring_words, uint32_t ring_index)
+{
+    return sizeof(struct thread_area) +
+           ring_index * (sizeof(struct ring) + ring_words * sizeof(uint64_t));
+}
+
+static inline size_t layout_thread_bytes(uint32_t ring_words)
+{
+    return (size_t)layout_round_up(layout_ring_offset(ring_words, 2));
+}
+
+static inline struct ring *layout_ring(struct thread_area *area, uint32_t ring_words,
+                                       uint32_t ring_index)
+{
+    return (struct ring *)((uint8_t *)area + layout_ring_offset(ring_words, ring_index));
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* All that a host can drop or refuse. Each is counted in the segment, and shown by the monitor. */
+#ifndef TRACKER_COMMON_LOSSES_H
+#define TRACKER_COMMON_LOSSES_H
+
+enum loss {
+    LOSS_POOL_FULL,       /* a begin found no room in the table */
+    LOSS_UNMATCHED_END,   /* an end found no begin */
+    LOSS_REPLACED,        /* a second begin of an open ID */
+    LOSS_ABANDONED,       /* an operation was collected for its age */
+    LOSS_BREACH_RECORD,   /* a breach was counted, but the queue had no room for it */
+    LOSS_CAPTURE,         /* a breach has a record, but no stack */
+    LOSS_SPAN_DEPTH,      /* a span was timed, but nested too deep to be watched for timeouts */
+    LOSS_HISTOGRAM,       /* a call was counted, but is missing from the percentiles */
+    LOSS_CLOCK_BACKWARDS, /* a duration was negative, and was taken as 0 */
+    LOSS_NO_THREAD,       /* a probe fired on a thread that could not be set up */
+    LOSS_PROBE_REFUSED,   /* a probe stays off: too many, or its name is too long */
+    LOSS_CHILD_UNWATCHED, /* a forked child could not make its own segment */
+    LOSS_RECLAIM_STALL,   /* a thread stayed inside a keyed probe, so no node could be reused */
+    LOSS_KINDS
+};
+
+#endif

@@ -1,0 +1,71 @@
+/* The reader's half of the protocol in ring.h. */
+#include "tracker/common/ring.h"
+
+static uint32_t position_of(uint64_t head)
+{
+    return (uint32_t)(head >> 32);
+}
+
+struct ring_excerpt ring_copy(const struct ring *ring, uint32_t mask, uint64_t *buffer,
+                              uint32_t count)
+{
+    const uint32_t first = position_of(load_acquire(&ring->head)) - count;
+
+    /* Newest first: a fast writer eats the oldest words, and these are the least wanted. */
+    for (uint32_t i = count; i-- > 0;)
+        buffer[i] = load_relaxed(&ring->words[(first + i) & mask]);
+    fence_acquire(); /* the words before `head`; pairs with the fence in ring_write() */
+
+    const uint32_t behind = position_of(load_relaxed(&ring->head)) - first;
+    uint32_t overwritten = behind > mask + 1 ? behind - (mask + 1) : 0;
+
+    if (overwritten > count)
+        overwritten = count;
+    return (struct ring_excerpt){buffer + overwritten, count - overwritten, first + overwritten};
+}
+
+/* The length of the record that the excerpt starts with, or 0 if it is not valid. */
+static uint32_t valid_length(const struct ring_excerpt *excerpt)
+{
+    const uint32_t meta = (uint32_t)excerpt->words[1];
+    const uint32_t length =
+        RECORD_FIXED_WORDS + (meta >> META_EXTRA_SHIFT) + meta_value_words(meta);
+    uint64_t check = RECORD_CHECK_SEED + excerpt->position;
+
+    if (meta_value_words(meta) > RECORD_MAX_VALUE_WORDS || length > excerpt->count)
+        return 0;
+    for (uint32_t i = 1; i < length; i++)
+        check += excerpt->words[i];
+    return check == excerpt->words[0] ? length : 0;
+}
+
+static void advance(struct ring_excerpt *excerpt, uint32_t words)
+{
+    excerpt->words += words;
+    excerpt->count -= words;
+    excerpt->position += words;
+}
+
+bool ring_next(struct ring_excerpt *excerpt, struct ring_record *record)
+{
+    for (; excerpt->count >= RECORD_FIXED_WORDS; advance(excerpt, 1)) {
+        const uint64_t *words = excerpt->words;
+        const uint32_t length = valid_length(excerpt);
+        const uint32_t extra_words = (uint32_t)words[1] >> META_EXTRA_SHIFT;
+
+        if (length == 0)
+            continue;
+        record->number = (uint32_t)(words[1] >> 32);
+        record->entry = (struct ring_entry){
+            .meta = (uint32_t)words[1] & ((1U << META_EXTRA_SHIFT) - 1),
+            .extra_words = extra_words,
+            .ticks = words[2],
+            .duration_ticks = words[3],
+            .extra = words + RECORD_FIXED_WORDS,
+            .values = words + RECORD_FIXED_WORDS + extra_words,
+        };
+        advance(excerpt, length);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,57 @@
+/*
+ * Grace periods for the nodes of the keyed table.
+ *
+ * liburcu's own flavours do not fit here: `bp` and `memb` interrupt realtime cores with
+ * membarrier(), `bp`'s fork hooks deadlock if the program calls them too, and all of them block
+ * while they wait. These grace periods are polled, so any thread can advance them and none waits.
+ *
+ * A reader announces the current epoch in `reading_epoch`, with a full fence, before it touches the
+ * table, and clears it with release afterwards. Unlinked nodes are pushed onto `retired`. A step
+ * moves them to `waiting`, advances the epoch, and frees them once every thread is outside or has
+ * announced the new epoch. That is safe because a reader whose announcement the step missed made it
+ * after the step's fence, and one that saw the new epoch acquired it: both find the nodes unlinked.
+ * An announcement that is out of date only delays the step.
+ */
+#ifndef TRACKER_KEYED_EPOCH_H
+#define TRACKER_KEYED_EPOCH_H
+
+#include "tracker/thread.h"
+
+struct epochs {
+    uint64_t current CACHE_ALIGNED; /* starts at 1 */
+    struct pool *pool;
+    uint64_t retired CACHE_ALIGNED; /* a stack of chains */
+    uint32_t backlog;               /* chains retired since a step last took them */
+    uint32_t stepping;              /* whoever sets it owns `waiting`; the others walk away */
+    uint32_t waiting;               /* chains that were retired before the current epoch */
+};
+
+/* Returns false if the thread was inside already: this is then a signal handler. Realtime. */
+HOT_INLINE bool epoch_enter(const struct epochs *epochs, struct thread *thread)
+{
+    if (unlikely(load_relaxed(&thread->reading_epoch) != 0))
+        return false;
+    arch_store_and_fence(&thread->reading_epoch, load_acquire(&epochs->current));
+    fence_signal();
+    return true;
+}
+
+/* Only after an epoch_enter() that returned true. Pairs with the acquire in epoch_step(). */
+HOT_INLINE void epoch_leave(struct thread *thread)
+{
+    store_release(&thread->reading_epoch, 0);
+}
+
+/* Hands over a chain of unlinked nodes. Under heavy load the caller takes a step too. Realtime. */
+void epoch_retire(struct epochs *epochs, struct pool_chain *chain);
+
+enum epoch_progress {
+    EPOCH_IDLE,    /* nothing was retired */
+    EPOCH_MOVED,   /* nodes were freed or began to wait, or another thread is stepping */
+    EPOCH_BLOCKED, /* a reader holds up the waiting nodes */
+};
+
+/* Frees what it can, without waiting. Realtime. */
+enum epoch_progress epoch_step(struct epochs *epochs);
+
+#endif

@@ -1,0 +1,19 @@
+/* Begins and ends keyed operations. All of it is realtime, and needs the table to be built. */
+#ifndef TRACKER_KEYED_OPERATIONS_H
+#define TRACKER_KEYED_OPERATIONS_H
+
+#include "tracker/keyed/table.h"
+
+void operations_begin(struct thread *thread, struct table_key key, uint32_t shape,
+                      const uint64_t *values, uintptr_t caller_pc);
+
+/* Returns whether the operation breached. */
+bool operations_end(struct thread *thread, struct table_key key, uintptr_t caller_pc);
+
+/* Returns whether the operation was open. */
+bool operations_cancel(struct thread *thread, struct table_key key);
+
+/* Collects the operation at this index as abandoned, if it is still the one that began then. */
+void operations_abandon(struct thread *thread, uint32_t index, uint64_t begin_ticks);
+
+#endif

@@ -1,0 +1,8 @@
+/* The library's only thread: it frees retired nodes and collects abandoned operations. */
+#ifndef TRACKER_KEYED_RECLAIMER_H
+#define TRACKER_KEYED_RECLAIMER_H
+
+/* Needs the set-up lock and a built table. Returns 0 or a negative errno. */
+int reclaimer_start(void);
+
+#endif

@@ -1,0 +1,54 @@
+/*
+ * The table of operations in flight: liburcu's lock-free hash table, at a fixed size, over pooled
+ * nodes. A node is private and holds the key; it leads to a struct operation in the segment, which
+ * the monitor can read.
+ *
+ * Whoever unlinks a node (cds_lfht_del() or cds_lfht_add_replace() picks exactly one thread) owns
+ * its operation, and frees that at once. Only the node waits for a grace period, since look-ups may
+ * still be passing through it. So the reserve that outlasts a preempted reader is of small nodes.
+ */
+#ifndef TRACKER_KEYED_TABLE_H
+#define TRACKER_KEYED_TABLE_H
+
+#include <urcu/rculfhash.h>
+
+#include "tracker/keyed/epoch.h"
+
+struct table_key {
+    uint64_t id;
+    uint32_t probe_index;
+};
+
+struct table_node {
+    struct cds_lfht_node link; /* first, so that one converts to the other */
+    uint64_t id;
+    uint32_t probe_index;
+    uint32_t operation_index;
+};
+
+struct table {
+    struct cds_lfht *map; /* stored last, with release; NULL until the table is built */
+    struct table_node *nodes;
+    struct operation *operations;
+    uint32_t max_operations;
+    struct pool node_pool;
+    struct pool operation_pool;
+    struct epochs epochs;
+};
+
+extern struct table table __attribute__((visibility("hidden")));
+
+HOT_INLINE bool table_is_built(void)
+{
+    return load_acquire(&table.map) != NULL;
+}
+
+/* These three need the set-up lock. */
+int table_build(uint32_t max_operations);
+void table_prefault(void);
+void table_forget_after_fork(void);
+
+/* Gives back what a thread holds of the pools. Realtime. */
+void table_flush(struct table_caches *caches);
+
+#endif

@@ -1,0 +1,113 @@
+/*
+ * The host's half of the hand-over of a breach; the monitor's is in triggers/segments/breaches.c.
+ *
+ * Records form a queue. The host reserves a place by advancing `breach_head`, fills it, and stores
+ * its serial with release. It never reserves more than BREACH_RECORDS beyond `breach_tail`, which
+ * the monitor advances with release only when the incident is on disk. So a record is never
+ * overwritten unread, and one that a killed monitor was working on is still there for the next.
+ *
+ * The capture and the frozen ring are claimed under the record's serial before the record is
+ * published, so the monitor finds them when it finds the record. All claims are compare-and-swaps,
+ * since a signal handler may breach at any point in between.
+ */
+#include "tracker/record/breach.h"
+
+#include "tracker/host.h"
+#include "tracker/record/capture.h"
+
+#define ORDINARY_RECORDS (BREACH_RECORDS - BREACH_RESERVE)
+#define RESERVE_PER_DOUBLING 4U
+
+/* The reserve admits twice a storm's duration at first, and asks more as it fills. */
+static bool has_room(const struct thread *thread, uint64_t waiting, uint64_t duration_ticks)
+{
+    if (waiting < ORDINARY_RECORDS)
+        return true;
+    if (waiting >= BREACH_RECORDS)
+        return false;
+    return duration_ticks >> (1 + (waiting - ORDINARY_RECORDS) / RESERVE_PER_DOUBLING) >
+           thread->storm_ticks;
+}
+
+/* Returns the serial of a reserved record, or 0. */
+static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks)
+{
+    struct thread_area *area = thread->area;
+    uint64_t head;
+    uint64_t waiting;
+
+    do {
+        /* The tail first, so it cannot be ahead. Pairs with the release in breaches_release(). */
+        const uint64_t tail = load_acquire(&area->breach_tail);
+
+        head = load_relaxed(&area->breach_head);
+        waiting = head - tail;
+        if (!has_room(thread, waiting, duration_ticks))
+            return 0;
+    } while (!compare_and_swap(&area->breach_head, &head, head + 1));
+    if (waiting < ORDINARY_RECORDS)
+        thread->storm_ticks = duration_ticks;
+    return head + 1;
+}
+
+/* Switches to the spare ring, if it is free, so that nothing overwrites what led up to here. */
+static void freeze_ring(struct thread *thread, uint64_t serial)
+{
+    struct ring *frozen = load_relaxed(&thread->ring);
+    struct ring *first = layout_ring(thread->area, thread->ring_mask + 1, 0);
+    struct ring *spare =
+        frozen == first ? layout_ring(thread->area, thread->ring_mask + 1, 1) : first;
+    uint64_t none = 0;
+
+    if (load_relaxed(&thread->area->frozen_serial) != 0 ||
+        !compare_and_swap(&thread->area->frozen_serial, &none, serial))
+        return;
+    /* The spare goes on from its own position, with the other's event number. */
+    store_relaxed(&spare->head, (load_relaxed(&spare->head) & ~(uint64_t)UINT32_MAX) |
+                                    (load_relaxed(&frozen->head) & UINT32_MAX));
+    fence_signal();
+    store_relaxed(&thread->ring, spare);
+}
+
+static void fill_record(struct breach_record *record, const struct thread *thread,
+                        const struct breach *breach)
+{
+    record->end_ticks = breach->end_ticks;
+    record->duration_ticks = breach->duration_ticks;
+    record->caller_pc = breach->caller_pc;
+    record->meta = breach->meta;
+    record->kind = breach->kind;
+    record->thread = thread->area->thread;
+    for (uint32_t i = 0; i < meta_value_words(breach->meta); i++)
+        store_relaxed(&record->values[i % RECORD_MAX_VALUE_WORDS], breach->values[i]);
+    if (breach->operation) {
+        record->id = breach->operation->id;
+        record->begin_pc = breach->operation->begin_pc;
+        record->begin_tid = breach->operation->begin_tid;
+        record->begin_thread_index = breach->operation->opening.thread_index;
+    }
+}
+
+void breach_keep(struct thread *thread, const struct breach *breach)
+{
+    struct thread_area *area = thread->area;
+
+    arch_local_increment(&area->tallies[meta_probe(breach->meta)].breaches);
+
+    const uint64_t serial = reserve_record(thread, breach->duration_ticks);
+
+    if (serial == 0) {
+        thread_count_loss(thread, LOSS_BREACH_RECORD);
+        return;
+    }
+
+    struct breach_record *record = &area->records[(serial - 1) % BREACH_RECORDS];
+
+    fill_record(record, thread, breach);
+    if (breach->caller_pc != 0) {
+        capture_take(thread, serial, breach);
+        freeze_ring(thread, serial);
+    }
+    store_release(&record->serial, serial); /* pairs with breaches_next() */
+    __atomic_fetch_add(&host.header->breach_doorbell, 1, __ATOMIC_RELEASE);
+}

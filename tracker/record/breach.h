@@ -1,0 +1,20 @@
+/* Keeps the evidence of a breach until the monitor has taken it. */
+#ifndef TRACKER_RECORD_BREACH_H
+#define TRACKER_RECORD_BREACH_H
+
+#include "tracker/thread.h"
+
+struct breach {
+    enum breach_kind kind;
+    uint32_t meta;
+    uint64_t end_ticks;
+    uint64_t duration_ticks;
+    const uint64_t *values;
+    const struct operation *operation; /* NULL unless it is keyed */
+    uintptr_t caller_pc;               /* 0 if this thread's stack says nothing about it */
+};
+
+/* Counts the breach, and keeps as many tiers as have room. Realtime. */
+void breach_keep(struct thread *thread, const struct breach *breach);
+
+#endif

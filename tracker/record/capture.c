@@ -1,0 +1,95 @@
+/*
+ * A capture goes from FREE through WRITING to its record's serial in the host, and back to FREE in
+ * the monitor. When none is free, a breach twice as slow as the quickest one held takes that one
+ * over; the monitor notices because it reads the state again after copying (breaches_capture()).
+ */
+#include "tracker/record/capture.h"
+
+#include "tracker/setup/modules.h"
+
+#define SMALLEST_PAGE_BYTES 4096U
+
+/* Returns the index of a capture that is now WRITING, or CAPTURES. */
+static uint32_t claim(struct thread_area *area, uint64_t duration_ticks)
+{
+    uint32_t victim = CAPTURES;
+    uint64_t victim_state = CAPTURE_FREE;
+    uint64_t victim_ticks = duration_ticks / 2;
+
+    for (uint32_t i = 0; i < CAPTURES; i++) {
+        uint64_t state = load_relaxed(&area->capture_states[i]);
+
+        if (state == CAPTURE_FREE &&
+            compare_and_swap(&area->capture_states[i], &state, CAPTURE_WRITING))
+            return i;
+        if (state != CAPTURE_WRITING && area->capture_durations[i] < victim_ticks) {
+            victim = i;
+            victim_state = state;
+            victim_ticks = area->capture_durations[i];
+        }
+    }
+    if (victim == CAPTURES)
+        return CAPTURES;
+    /* If this fails, the monitor has just freed it, or a signal handler has taken it. */
+    if (compare_and_swap(&area->capture_states[victim], &victim_state, CAPTURE_WRITING))
+        return victim;
+    victim_state = CAPTURE_FREE;
+    return compare_and_swap(&area->capture_states[victim], &victim_state, CAPTURE_WRITING)
+               ? victim
+               : CAPTURES;
+}
+
+/* On a fiber's or a signal's own stack, only the page in use is known to be mapped. */
+static uint32_t readable_words(const struct stack_bounds *stack, uintptr_t stack_pointer)
+{
+    const uintptr_t end = stack_holds(stack, stack_pointer)
+                              ? stack->high
+                              : (stack_pointer | (SMALLEST_PAGE_BYTES - 1)) + 1;
+    const uintptr_t words = (end - stack_pointer) / sizeof(uint64_t);
+
+    return words < CAPTURE_STACK_WORDS ? (uint32_t)words : CAPTURE_STACK_WORDS;
+}
+
+/* A signal handler's events may overwrite the oldest words meanwhile; their check then fails. */
+static void copy_newest_events(const struct thread *thread, struct capture *capture)
+{
+    const struct ring *ring = load_relaxed(&thread->ring);
+    const uint32_t position = (uint32_t)(load_relaxed(&ring->head) >> 32) - CAPTURE_RING_WORDS;
+    const uint32_t start = position & thread->ring_mask;
+    const uint32_t to_end = thread->ring_mask + 1 - start;
+    const uint32_t first_part = to_end < CAPTURE_RING_WORDS ? to_end : CAPTURE_RING_WORDS;
+
+    capture->ring_position = position;
+    arch_copy_words(capture->ring, ring->words + start, first_part);
+    arch_copy_words(capture->ring + first_part, ring->words, CAPTURE_RING_WORDS - first_part);
+}
+
+/* The registers and the stack are taken in one frame, so that they describe the same moment. */
+__attribute__((noinline)) static void copy_stack(const struct thread *thread,
+                                                 struct capture *capture)
+{
+    arch_capture_registers(&capture->registers);
+
+    const uintptr_t stack_pointer = (uintptr_t)capture->registers.dwarf[ARCH_STACK_POINTER];
+    const uint32_t words = readable_words(&thread->stack, stack_pointer);
+
+    capture->stack_words = words;
+    arch_copy_words(capture->stack, (const uint64_t *)stack_pointer, words);
+}
+
+void capture_take(struct thread *thread, uint64_t serial, const struct breach *breach)
+{
+    struct thread_area *area = thread->area;
+    const uint32_t index = claim(area, breach->duration_ticks);
+
+    if (index == CAPTURES) {
+        thread_count_loss(thread, LOSS_CAPTURE);
+        return;
+    }
+    fence_release(); /* WRITING before the contents; pairs with the fence in breaches_capture() */
+    area->capture_durations[index] = breach->duration_ticks;
+    copy_stack(thread, &area->captures[index]);
+    copy_newest_events(thread, &area->captures[index]);
+    modules_describe_library(breach->caller_pc, &area->captures[index].caller_module);
+    store_release(&area->capture_states[index], serial);
+}

@@ -1,0 +1,50 @@
+/* What every timed probe does once it has a duration: record it, count it, and judge it. */
+#ifndef TRACKER_RECORD_MEASURE_H
+#define TRACKER_RECORD_MEASURE_H
+
+#include "tracker/host.h"
+#include "tracker/record/breach.h"
+#include "tracker/record/tally.h"
+
+/* A clock that stepped back gives 0, never a negative or giant duration. */
+HOT_INLINE uint64_t measure_elapsed(struct thread *thread, uint64_t begin_ticks, uint64_t end_ticks)
+{
+    if (likely(end_ticks >= begin_ticks))
+        return end_ticks - begin_ticks;
+    thread_count_loss(thread, LOSS_CLOCK_BACKWARDS);
+    return 0;
+}
+
+HOT_INLINE void measure_write(const struct thread *thread, const struct ring_entry *entry)
+{
+    ring_write(load_relaxed(&thread->ring), thread->ring_mask, entry);
+}
+
+/*
+ * Returns whether the duration breached. `operation` is NULL unless it is keyed, and `caller_pc` is
+ * where the entry point returns to. Realtime.
+ */
+HOT_INLINE bool measure_finish(struct thread *thread, const struct ring_entry *entry,
+                               const struct operation *operation, uintptr_t caller_pc)
+{
+    const uint32_t index = meta_probe(entry->meta);
+    struct tally *tally = &thread->area->tallies[index];
+
+    measure_write(thread, entry);
+    if (unlikely(!tally_add_quickly(thread->area, tally, entry->duration_ticks)))
+        tally_add_slowly(thread, tally, entry->duration_ticks);
+    if (likely(entry->duration_ticks <= load_relaxed(&host.header->probes[index].threshold_ticks)))
+        return false;
+    breach_keep(thread, &(struct breach){
+                            .kind = BREACH_THRESHOLD,
+                            .meta = entry->meta,
+                            .end_ticks = entry->ticks,
+                            .duration_ticks = entry->duration_ticks,
+                            .values = entry->values,
+                            .operation = operation,
+                            .caller_pc = caller_pc,
+                        });
+    return true;
+}
+
+#endif

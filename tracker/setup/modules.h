@@ -1,0 +1,22 @@
+/* Keeps the list of loaded modules in the segment, so that stacks have names after the host is
+ * gone. */
+#ifndef TRACKER_SETUP_MODULES_H
+#define TRACKER_SETUP_MODULES_H
+
+#include <stdint.h>
+
+#include "tracker/common/layout.h"
+
+/* Notes what was loaded or unloaded since the last call. Needs the set-up lock; no system call. */
+void modules_refresh(void);
+
+/* Copies the list into a forked child's header. */
+void modules_inherit(struct segment_header *child);
+
+/*
+ * Describes the library that holds an address on this thread's call stack, since it may be gone
+ * when the monitor looks. For the program itself, sets `end` to 0. Realtime.
+ */
+void modules_describe_library(uintptr_t address, struct segment_module *module);
+
+#endif

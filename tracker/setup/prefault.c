@@ -1,0 +1,87 @@
+#include "tracker/setup/prefault.h"
+
+#include <link.h>
+#include <string.h>
+#include <time.h>
+#include <urcu/rculfhash.h>
+
+#define STEP_BYTES 4096U
+#define STACK_BELOW_BYTES (32U << 10)
+#define STACK_GUARD_BYTES (64U << 10)
+
+void prefault_for_writing(void *start, size_t bytes)
+{
+    if (madvise(start, bytes, MADV_POPULATE_WRITE) == 0)
+        return;
+    for (size_t offset = 0; offset < bytes; offset += STEP_BYTES)
+        add_relaxed((uint8_t *)start + offset, 0);
+}
+
+__attribute__((no_sanitize("address", "thread"))) static void read_pages(uintptr_t start,
+                                                                         uintptr_t end)
+{
+    for (uintptr_t page = start & ~(uintptr_t)(STEP_BYTES - 1); page < end; page += STEP_BYTES)
+        (void)*(const volatile uint8_t *)page;
+}
+
+/* In a static build the library is part of the program, whose name is empty. */
+static bool probes_can_run(const struct dl_phdr_info *module)
+{
+    static const char *const names[] = {"libslowtrap", "liburcu-cds", "libc.so", "ld-linux",
+                                        "vdso"};
+
+    for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++) {
+        if (strstr(module->dlpi_name, names[i]))
+            return true;
+    }
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &module->dlpi_phdr[i];
+
+        if (part->p_type == PT_LOAD &&
+            (uintptr_t)prefault_code - (module->dlpi_addr + part->p_vaddr) < part->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static int read_module(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    if (!probes_can_run(module))
+        return 0;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &module->dlpi_phdr[i];
+        const uintptr_t start = module->dlpi_addr + part->p_vaddr;
+
+        if (part->p_type == PT_LOAD && (part->p_flags & PF_R))
+            read_pages(start, start + part->p_filesz);
+    }
+    return 0;
+}
+
+void prefault_code(void)
+{
+    dl_iterate_phdr(read_module, NULL);
+}
+
+__attribute__((noinline)) static void write_below(void)
+{
+    volatile uint8_t below[STACK_BELOW_BYTES];
+
+    for (size_t offset = sizeof(below); offset > 0; offset -= STEP_BYTES)
+        below[offset - 1] = 0;
+    below[0] = 0;
+}
+
+void prefault_stack(const struct stack_bounds *stack)
+{
+    const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    const uintptr_t above = here + 2 * CAPTURE_STACK_WORDS * sizeof(uint64_t);
+
+    if (!stack_holds(stack, here))
+        return;
+    read_pages(here, above < stack->high ? above : stack->high);
+    if (here - stack->low > STACK_BELOW_BYTES + STACK_GUARD_BYTES)
+        write_below();
+}

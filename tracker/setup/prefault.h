@@ -1,0 +1,23 @@
+/* Touches pages ahead of time, so that probes take no page fault. Set-up context. */
+#ifndef TRACKER_SETUP_PREFAULT_H
+#define TRACKER_SETUP_PREFAULT_H
+
+#include <stddef.h>
+#include <sys/mman.h>
+
+#include "tracker/thread.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* `start` is aligned to a page. The contents stay as they are, even if others are writing. */
+void prefault_for_writing(void *start, size_t bytes);
+
+/* The code and data of every library that a probe can run. */
+void prefault_code(void);
+
+/* The part of this thread's stack that a breach near here would use or copy. */
+void prefault_stack(const struct stack_bounds *stack);
+
+#endif

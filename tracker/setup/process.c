@@ -1,0 +1,189 @@
+#include "tracker/setup/process.h"
+
+#include <errno.h>
+#include <float.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tracker/host.h"
+#include "tracker/keyed/reclaimer.h"
+#include "tracker/keyed/table.h"
+#include "tracker/setup/lock.h"
+#include "tracker/setup/modules.h"
+#include "tracker/setup/registry.h"
+#include "tracker/setup/segment.h"
+#include "tracker/setup/strings.h"
+#include "tracker/setup/threads.h"
+
+struct host host;
+
+static int start_error;
+static int keyed_error;
+
+static uint64_t new_identity(void)
+{
+    const uint64_t odd = UINT64_C(0xd6e8feb86659fd93);
+    struct timespec wall;
+
+    clock_gettime(CLOCK_REALTIME, &wall);
+
+    /* The address tells apart two processes that are each PID 1. */
+    uint64_t mix = ((uint64_t)wall.tv_sec * NS_PER_S + (uint64_t)wall.tv_nsec) * odd;
+
+    mix = ((mix ^ mix >> 32) + (uint64_t)getpid() + ((uint64_t)(uintptr_t)&wall << 16)) * odd;
+    return mix ^ mix >> 32;
+}
+
+static void describe_process(struct segment_header *header, uint64_t identity)
+{
+    struct segment_process *process = &header->process;
+    struct stat pid_namespace;
+
+    header->magic = SEGMENT_MAGIC;
+    header->version = SEGMENT_VERSION;
+    process->identity = identity;
+    process->created = clock_anchor_now(host.clock_source);
+    process->pid = host.pid = getpid();
+    process->clock_source = host.clock_source;
+    process->long_double_digits = LDBL_MANT_DIG;
+    process->pointer_bytes = sizeof(void *);
+    if (stat("/proc/self/ns/pid", &pid_namespace) == 0)
+        process->pid_namespace = pid_namespace.st_ino;
+    string_copy(process->name, sizeof(process->name), program_invocation_short_name);
+    if (!getcwd(process->working_folder, sizeof(process->working_folder)))
+        process->working_folder[0] = '\0';
+    host.started_ticks = process->created.ticks;
+}
+
+/* A segment without room for its first thread is of no use. */
+static int prepare_and_publish(struct segment_draft *draft)
+{
+    const int error = threads_prepare();
+
+    if (!error)
+        return segment_publish(draft);
+    segment_discard(draft);
+    return error;
+}
+
+/* Closes every gate, since they all point into the header. */
+static void stop_recording(int error)
+{
+    threads_forget_after_fork();
+    (void)mmap(host.header, SEGMENT_HEADER_BYTES, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    host.recording = false;
+    start_error = error;
+    segment_report_failure("segment", error);
+}
+
+static int start_child(void)
+{
+    const uint64_t identity = new_identity();
+    struct segment_draft draft;
+    const int error = segment_create(&draft, identity);
+
+    if (error) {
+        /* The folder may be out of reach, but the parent's header is still mapped. */
+        host_count_loss(LOSS_CHILD_UNWATCHED);
+        store_relaxed(&host.header->setup_errno, -error);
+        return error;
+    }
+    describe_process(draft.header, identity);
+    registry_inherit(draft.header);
+    modules_inherit(draft.header);
+    if (mremap(draft.header, SEGMENT_HEADER_BYTES, SEGMENT_HEADER_BYTES,
+               MREMAP_MAYMOVE | MREMAP_FIXED, host.header) == MAP_FAILED) {
+        munmap(draft.header, SEGMENT_HEADER_BYTES);
+        segment_discard(&draft);
+        return -ENOMEM;
+    }
+    return prepare_and_publish(&draft);
+}
+
+static void before_fork(void)
+{
+    setup_lock();
+    if (host.recording)
+        modules_refresh();
+}
+
+/* Now, not at the first probe: the child may be about to give up its rights. */
+static void after_fork_in_child(void)
+{
+    if (host.recording) {
+        threads_forget_after_fork();
+        table_forget_after_fork();
+        segment_forget_after_fork();
+        keyed_error = 0;
+
+        const int error = start_child();
+
+        if (error)
+            stop_recording(error);
+    }
+    setup_unlock();
+}
+
+static int start_first(void)
+{
+    const uint64_t identity = new_identity();
+    struct segment_draft draft;
+    int error = segment_create(&draft, identity);
+
+    if (error) {
+        segment_report_failure("segment", error);
+        return error;
+    }
+    host.header = draft.header;
+    describe_process(host.header, identity);
+    modules_refresh();
+    error = prepare_and_publish(&draft);
+    if (error)
+        stop_recording(error);
+    return error;
+}
+
+int process_start(void)
+{
+    /* Once a header has been mapped and given up, there is no second try. */
+    if (host.header)
+        return start_error;
+    if (settings_update((struct settings){0}) != 0 ||
+        settings_choose_clock(&host.clock_source) != 0) {
+        segment_report_failure("settings", -EINVAL);
+        return -EINVAL;
+    }
+
+    const int error = start_first();
+
+    if (!error) {
+        host.recording = true;
+        pthread_atfork(before_fork, setup_unlock, after_fork_in_child);
+    }
+    return error;
+}
+
+int process_start_keyed(void)
+{
+    if (table_is_built() || keyed_error)
+        return keyed_error;
+    keyed_error = table_build((uint32_t)settings.max_operations);
+    /* Without its thread the table still works: probes free nodes, but nothing is abandoned. */
+    if (!keyed_error)
+        keyed_error = reclaimer_start();
+    if (keyed_error)
+        store_relaxed(&host.header->setup_errno, -keyed_error);
+    return keyed_error;
+}
+
+void process_exit(void)
+{
+    if (!host.recording)
+        return;
+    modules_refresh();
+    store_release(&host.header->exited, 1);
+}

@@ -1,0 +1,16 @@
+/* Starts the recording, and carries it through fork and exit. Functions return 0 or -errno. */
+#ifndef TRACKER_SETUP_PROCESS_H
+#define TRACKER_SETUP_PROCESS_H
+
+#include "tracker/setup/settings.h"
+
+/* Makes the segment, unless there is one. Needs the set-up lock. */
+int process_start(void);
+
+/* Builds the keyed table and starts its reclaimer, unless that is done. Needs the set-up lock. */
+int process_start_keyed(void);
+
+/* Notes that the process is ending in good order. Needs the set-up lock; no system call. */
+void process_exit(void);
+
+#endif

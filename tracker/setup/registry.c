@@ -1,0 +1,137 @@
+#include "tracker/setup/registry.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tracker/common/folder.h"
+#include "tracker/common/policy.h"
+#include "tracker/host.h"
+#include "tracker/setup/segment.h"
+#include "tracker/setup/strings.h"
+
+#define INDEX_SLOTS (2 * MAX_PROBES)
+
+static uint32_t probe_count;
+static uint16_t index_by_name[INDEX_SLOTS]; /* open addressing; a probe's index plus one */
+
+static struct {
+    struct policy *policy; /* NULL if there is none */
+    size_t size;
+    bool looked;
+    uint32_t stamp; /* the header's, when it was looked for */
+} loaded;
+
+static void map_policy(int fd)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) != 0 || status.st_size <= 0 || status.st_size > POLICY_MAX_BYTES ||
+        (status.st_uid != geteuid() && status.st_uid != 0))
+        return;
+
+    const size_t size = (size_t)status.st_size;
+    struct policy *policy = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+    if (policy == MAP_FAILED)
+        return;
+    if (!policy_is_valid(policy, size)) {
+        munmap(policy, size);
+        return;
+    }
+    if (loaded.policy)
+        munmap(loaded.policy, loaded.size);
+    loaded.policy = policy;
+    loaded.size = size;
+}
+
+/* If the file is out of reach the old policy stays, and the monitor corrects the probe. */
+static void refresh_policy(void)
+{
+    static char path[PATH_MAX];
+    const uint32_t stamp = load_relaxed(&host.header->policy_stamp);
+
+    if (loaded.looked &&
+        (stamp == loaded.stamp || (loaded.policy && stamp == loaded.policy->stamp)))
+        return;
+    loaded.looked = true;
+    loaded.stamp = stamp;
+    snprintf(path, sizeof(path), "%s/" POLICY_FILE, segment_folder());
+
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+    if (fd >= 0) {
+        map_policy(fd);
+        close(fd);
+    }
+}
+
+/* The slot that holds this name, or the empty one where it belongs. */
+static uint16_t *find_slot(const char *name)
+{
+    uint32_t hash = 2166136261U; /* FNV-1a */
+
+    for (const char *c = name; *c != '\0'; c++)
+        hash = (hash ^ (uint8_t)*c) * 16777619U;
+    for (;; hash++) {
+        uint16_t *slot = &index_by_name[hash % INDEX_SLOTS];
+
+        if (*slot == 0 ||
+            string_matches(host.header->probes[*slot - 1].name, PROBE_NAME_BYTES, name))
+            return slot;
+    }
+}
+
+/* A later definition of a probe may name values that the first one left out. */
+static void name_values(struct segment_probe *entry, const char *const *value_names)
+{
+    for (uint32_t i = 0; i < 4; i++) {
+        if (value_names[i] && entry->value_names[i][0] == '\0')
+            string_copy(entry->value_names[i], VALUE_NAME_BYTES, value_names[i]);
+    }
+}
+
+int registry_add(const char *name, const char *const *value_names, uint32_t flags)
+{
+    if (strlen(name) >= PROBE_NAME_BYTES)
+        return -ENAMETOOLONG;
+
+    uint16_t *slot = find_slot(name);
+
+    if (*slot != 0) {
+        name_values(&host.header->probes[*slot - 1], value_names);
+        return *slot - 1;
+    }
+    if (probe_count == MAX_PROBES)
+        return -ENOSPC;
+
+    struct segment_probe *entry = &host.header->probes[probe_count];
+
+    string_copy(entry->name, sizeof(entry->name), name);
+    name_values(entry, value_names);
+    entry->flags = flags;
+    refresh_policy();
+    policy_apply(loaded.policy, host.clock_source, name, entry);
+    store_relaxed(&probe_count, probe_count + 1);
+    *slot = (uint16_t)probe_count;
+    store_release(&host.header->probe_count, probe_count);
+    return *slot - 1;
+}
+
+void registry_inherit(struct segment_header *child)
+{
+    arch_copy_words((uint64_t *)child->probes, (const uint64_t *)host.header->probes,
+                    probe_count * sizeof(child->probes[0]) / sizeof(uint64_t));
+    child->probe_count = probe_count;
+    child->policy_stamp = host.header->policy_stamp;
+}
+
+uint32_t registry_count(void)
+{
+    return load_relaxed(&probe_count);
+}

@@ -1,0 +1,37 @@
+/* Makes and extends the segment's file. All of it needs the set-up lock, and returns 0 or -errno.
+ */
+#ifndef TRACKER_SETUP_SEGMENT_H
+#define TRACKER_SETUP_SEGMENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tracker/common/layout.h"
+
+/* A segment that no monitor can see yet. It holds descriptors until it is published or discarded.
+ */
+struct segment_draft {
+    struct segment_header *header; /* zeroed */
+    int fd;
+    int folder_fd;
+};
+
+int segment_create(struct segment_draft *draft, uint64_t identity);
+
+/* Gives the file its final name. Either way the descriptors are closed, and the mappings stay. */
+int segment_publish(struct segment_draft *draft);
+void segment_discard(struct segment_draft *draft);
+
+/* Maps a new zeroed area, whose space is reserved so that touching it cannot raise SIGBUS. */
+int segment_add_area(size_t bytes, void **memory, uint64_t *offset);
+
+/* Drops the hold on the parent's file that adding areas needs. */
+void segment_forget_after_fork(void);
+
+/* The folder that the segment is in; chosen by the first segment_create(). */
+const char *segment_folder(void);
+
+/* Tells a monitor why this process has no segment. */
+void segment_report_failure(const char *step, int error);
+
+#endif

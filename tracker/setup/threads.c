@@ -1,0 +1,221 @@
+#include "tracker/setup/threads.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "tracker/keyed/table.h"
+#include "tracker/record/measure.h"
+#include "tracker/record/spans.h"
+#include "tracker/setup/lock.h"
+#include "tracker/setup/registry.h"
+#include "tracker/setup/segment.h"
+#include "tracker/setup/settings.h"
+#include "tracker/setup/stack_bounds.h"
+#include "tracker/setup/strings.h"
+
+THREAD_LOCAL struct thread *current_thread;
+
+static THREAD_LOCAL struct {
+    struct thread *thread; /* owned from threads_prepare() on */
+    int error;             /* why there is none; it is not tried again by probes */
+    uint32_t exit_rounds;
+} mine;
+
+static struct thread *threads[MAX_THREADS];
+static uint32_t thread_count;
+static pthread_key_t exit_key;
+static bool exit_key_exists;
+
+uint32_t threads_count(void)
+{
+    return load_acquire(&thread_count); /* pairs with the release in add_thread() */
+}
+
+struct thread *threads_get(uint32_t index)
+{
+    return threads[index];
+}
+
+/* Runs on the owner, or on anyone once the owner is dead. No system call. */
+static void release(struct thread *thread)
+{
+    struct thread_area *area = thread->area;
+    uint64_t identity[sizeof(area->thread) / sizeof(uint64_t)];
+
+    arch_copy_words(identity, (const uint64_t *)&area->thread,
+                    sizeof(identity) / sizeof(identity[0]));
+    measure_write(thread,
+                  &(struct ring_entry){.meta = meta_make(RECORD_THREAD_END, 0, 0),
+                                       .extra_words = sizeof(identity) / sizeof(identity[0]),
+                                       .ticks = host_ticks(),
+                                       .extra = identity});
+    spans_unwind(area, 0);
+    for (uint32_t i = 0; i < registry_count(); i++) {
+        if (area->tallies[i].last_lap_ticks != 0)
+            store_relaxed(&area->tallies[i].last_lap_ticks, 0);
+    }
+    if (table_is_built())
+        table_flush(&thread->caches);
+    epoch_leave(thread);
+    store_release(&area->thread.tid, 0);
+    store_release(&thread->tid, 0); /* pairs with the acquire in find_free() */
+}
+
+/*
+ * Other destructors may still fire probes, so this one asks to be called again. It leaves the last
+ * round to the sanitizers, which tear the thread down in it.
+ */
+static void on_thread_exit(void *unused)
+{
+    struct thread *thread = mine.thread;
+
+    if (!thread || (++mine.exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1 &&
+                    pthread_setspecific(exit_key, unused) == 0))
+        return;
+    thread_gate_close();
+    fence_signal();
+    current_thread = mine.thread = NULL;
+    mine.error = -ESRCH;
+    release(thread);
+}
+
+static struct thread *find_free(uint32_t ring_words)
+{
+    for (uint32_t i = 0; i < thread_count; i++) {
+        if (load_acquire(&threads[i]->tid) == 0 && threads[i]->ring_mask + 1 == ring_words)
+            return threads[i];
+    }
+    return NULL;
+}
+
+/* A thread whose first probe came after its destructors never gave its area back. */
+static void release_dead(void)
+{
+    for (uint32_t i = 0; i < thread_count; i++) {
+        const int32_t tid = load_acquire(&threads[i]->tid);
+
+        if (tid != 0 && tgkill(host.pid, tid, 0) != 0 && errno == ESRCH &&
+            load_acquire(&threads[i]->tid) == tid)
+            release(threads[i]);
+    }
+}
+
+static int add_thread(uint32_t ring_words)
+{
+    if (thread_count == MAX_THREADS)
+        return -EUSERS;
+
+    struct segment_area *entry = &host.header->threads[thread_count];
+    struct thread *thread =
+        mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *area = NULL;
+
+    if (thread == MAP_FAILED)
+        return -errno;
+
+    const int error = segment_add_area(layout_thread_bytes(ring_words), &area, &entry->offset);
+
+    if (error) {
+        munmap(thread, sizeof(*thread));
+        return error;
+    }
+    thread->area = area;
+    thread->ring = layout_ring(area, ring_words, 0);
+    thread->ring_mask = ring_words - 1;
+    thread->index = thread_count;
+    entry->count = ring_words;
+    threads[thread_count] = thread;
+    store_release(&thread_count, thread_count + 1);
+    store_release(&host.header->thread_count, thread_count);
+    return 0;
+}
+
+static int claim(struct thread **claimed)
+{
+    const uint32_t ring_words = settings_ring_words();
+    int error = 0;
+
+    if (!find_free(ring_words))
+        release_dead();
+    if (!find_free(ring_words))
+        error = add_thread(ring_words);
+    *claimed = find_free(ring_words);
+    return *claimed ? 0 : error;
+}
+
+void threads_read_name(struct thread *thread)
+{
+    char name[THREAD_NAME_BYTES] = "";
+
+    prctl(PR_GET_NAME, name);
+    string_copy(thread->area->thread.name, THREAD_NAME_BYTES, name);
+}
+
+int threads_prepare(void)
+{
+    struct thread *thread = NULL;
+
+    if (mine.thread || mine.error)
+        return mine.error;
+    /* The child of a vfork() borrows its parent's thread, and must not claim it under its own ID.
+     */
+    if (getpid() != host.pid)
+        return -ECHILD;
+    mine.error = claim(&thread);
+    if (!thread) {
+        store_relaxed(&host.header->setup_errno, -mine.error);
+        return mine.error;
+    }
+    store_relaxed(&thread->tid, gettid());
+    thread->stack = stack_bounds_find();
+    threads_read_name(thread);
+    store_release(&thread->area->thread.tid, thread->tid);
+    if (!exit_key_exists)
+        exit_key_exists = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    if (exit_key_exists)
+        pthread_setspecific(exit_key, thread);
+    mine.thread = thread;
+    return 0;
+}
+
+int threads_set_up(void)
+{
+    if (!mine.thread && !mine.error) {
+        setup_lock();
+
+        const int error = host.recording ? threads_prepare() : -ENOENT;
+
+        setup_unlock();
+        if (error)
+            return error;
+    }
+    current_thread = mine.thread;
+    return mine.error;
+}
+
+void threads_apply_ring_size(void)
+{
+    struct thread *thread = mine.thread;
+
+    if (!thread || thread->ring_mask + 1 == settings_ring_words() || thread->area->span_depth != 0)
+        return;
+    current_thread = mine.thread = NULL;
+    release(thread);
+    threads_prepare();
+}
+
+void threads_forget_after_fork(void)
+{
+    for (uint32_t i = 0; i < thread_count; i++) {
+        munmap(threads[i]->area, layout_thread_bytes(threads[i]->ring_mask + 1));
+        munmap(threads[i], sizeof(*threads[i]));
+    }
+    thread_count = 0;
+    current_thread = mine.thread = NULL;
+    mine.error = 0;
+}

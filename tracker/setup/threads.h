@@ -1,0 +1,30 @@
+/* Gives threads their areas, and takes them back. Functions that fail return a negative errno. */
+#ifndef TRACKER_SETUP_THREADS_H
+#define TRACKER_SETUP_THREADS_H
+
+#include "tracker/thread.h"
+
+/* Every struct thread ever made, in use or not. Realtime. */
+uint32_t threads_count(void);
+struct thread *threads_get(uint32_t index);
+
+/* Sets current_thread, in a recording process. Takes the set-up lock; allocates nothing. */
+int threads_set_up(void);
+
+/* The rest needs the set-up lock. */
+
+/*
+ * Does the system calls of this thread's set-up now, and leaves the rest to its first probe. The
+ * thread that starts the segment does so, because the program may install a seccomp filter next.
+ */
+int threads_prepare(void);
+
+/* Swaps this thread's area for one with the configured ring size, unless it is inside a span. */
+void threads_apply_ring_size(void);
+
+void threads_read_name(struct thread *thread);
+
+/* Unmaps the parent's areas. */
+void threads_forget_after_fork(void);
+
+#endif

@@ -1,0 +1,54 @@
+/* The state of a thread, in the host's private memory. */
+#ifndef TRACKER_THREAD_H
+#define TRACKER_THREAD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "tracker/common/layout.h"
+#include "tracker/keyed/pool.h"
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+struct stack_bounds {
+    uintptr_t low;
+    uintptr_t high;
+};
+
+/* What a thread holds of the keyed table's pools. */
+struct table_caches {
+    struct pool_cache nodes;
+    struct pool_cache operations;
+    struct pool_chain retired;
+};
+
+/* Never freed, so others may look at it at any time. It passes to a new thread with its area. */
+struct thread {
+    struct thread_area *area;
+    struct ring *ring; /* the one of the two that is being written */
+    uint32_t ring_mask;
+    uint32_t index;
+    int32_t tid; /* 0 while it is free */
+    struct stack_bounds stack;
+    uint64_t
+        storm_ticks; /* the duration of the last breach that the queue took outside its reserve */
+    const void *span_owners[MAX_SPAN_DEPTH];
+
+    uint64_t reading_epoch CACHE_ALIGNED; /* see keyed/epoch.h */
+    struct table_caches caches;
+};
+
+/* NULL until the thread is set up. */
+extern THREAD_LOCAL struct thread *current_thread __attribute__((visibility("hidden")));
+
+HOT_INLINE void thread_count_loss(struct thread *thread, enum loss loss)
+{
+    arch_local_increment(&thread->area->losses[loss]);
+}
+
+HOT_INLINE bool stack_holds(const struct stack_bounds *stack, uintptr_t address)
+{
+    return address >= stack->low && address < stack->high;
+}
+
+#endif

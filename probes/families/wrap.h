@@ -45,7 +45,7 @@ void family_load(void);
     }                                                                                             \
     FAMILY_VERSIONS_##function(FAMILY_ENTRY_POINT, function, result, parameters, arguments)
 
-/* What programs call. Either way out is a tail jump, so it leaves no frame. */
+/* What programs call. It leaves by a tail jump (but for long double under clang). */
 #define FAMILY_ENTRY_POINT(id, name, binding, version, function, result, parameters, arguments) \
     FAMILY_ELEMENT(struct family_symbol, family_symbols) symbol_##id = {NULL, name, version};   \
                                                                                                 \

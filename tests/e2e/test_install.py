@@ -1,0 +1,80 @@
+"""What `make install` leaves works by itself, wherever it is put."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, ROOT
+
+PROGRAM = """
+    #include <slowtrap.h>
+    #include <unistd.h>
+    SLOWTRAP_PROBE(request, "user.request", "bytes");
+    int main(void)
+    {
+        SLOWTRAP_BEGIN(request, 7, 512);
+        usleep(20000);
+        return SLOWTRAP_END(request, 7) ? 0 : 1;
+    }
+"""
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory) -> Path:
+    """Installed from a copy of the checkout, which is then removed. The objects are reused."""
+    top = tmp_path_factory.mktemp("install")
+    checkout = top / "checkout"
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "build", "tests"))
+    if BUILD == ROOT / "build":
+        for folder in ("obj", "generated"):
+            shutil.copytree(BUILD / folder, checkout / "build" / folder)
+    command = ["make", "-j2", "install", "PREFIX=/opt/slow trap", f"DESTDIR={top}/stage"]
+    subprocess.run(["env", "-u", "MAKEFLAGS", "-u", "SANITIZE", "-u", "BUILD", *command],
+                   cwd=checkout, check=True)  # fmt: skip
+    shutil.rmtree(checkout)
+    return (top / "stage/opt/slow trap").rename(top / "prefix")
+
+
+def test_the_command_finds_its_preload_library(slowtrap, prefix):
+    link = slowtrap.folder / "linked"
+    link.symlink_to(prefix / "bin/slowtrap")
+    awk = 'BEGIN { print sin(ARGC); while ((getline < "/proc/self/maps") > 0) print $6 }'
+
+    maps = slowtrap.execute(link, "run", "-t", "libm.sin=1ns", "--", "gawk", awk).stdout
+
+    assert set(re.findall(r".*libslowtrap.*", maps)) == {
+        f"{prefix}/lib/libslowtrap.so.0",
+        f"{prefix}/lib/slowtrap/libslowtrap-libm.so",
+    }
+    assert slowtrap.incidents(probe="libm.sin", values={"x": 1})
+
+
+@pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
+@pytest.mark.parametrize("compiler, source", [("cc", "user.c"), ("c++", "user.cpp")])
+def test_a_program_builds_through_pkg_config(slowtrap, prefix, compiler, source, static):
+    (slowtrap.folder / source).write_text(PROGRAM)
+    env = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig", "LD_LIBRARY_PATH": prefix / "lib"}
+    query = ["pkg-config", "--cflags", "--libs", *["--static"] * static, "slowtrap"]
+    flags = slowtrap.execute(*query, env=env).stdout.split() + ["-static"] * static
+    built = slowtrap.execute(compiler, "-O2", "-Wall", "-Wextra", source, *flags, "-o", "user")
+    assert built.stderr == ""
+
+    slowtrap.execute(prefix / "bin/slowtrap", "run", "-t", "user.*=1ms", "--", "./user", env=env)
+
+    [incident] = slowtrap.incidents(probe="user.request", id="7", values={"bytes": 512})
+    assert incident.functions[0] == "main"
+
+
+def test_the_static_library_defines_only_its_own_names(slowtrap, prefix):
+    listing = slowtrap.execute("nm", "-gj", "--defined-only", prefix / "lib/libslowtrap.a").stdout
+    assert "slowtrap_init" in listing.split()
+    assert [name for name in listing.split() if not name.startswith("slowtrap_")] == []
+
+
+def test_the_host_libraries_need_only_glibc_and_liburcu(slowtrap, prefix):
+    dynamic = slowtrap.execute("readelf", "-d", *prefix.glob("lib/**/*.so")).stdout
+    needed = set(re.findall(r"NEEDED.*\[(ld|lib[a-z]+)", dynamic))
+    assert needed - {"ld"} == {"libc", "libm", "liburcu", "libslowtrap"}

@@ -7,6 +7,9 @@
  *     slowtrap run -r thread_pool.json -- ./thread_pool
  *     slowtrap show
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* pthread_setname_np */
+#endif
 #include <inttypes.h>
 #include <pthread.h>
 #include <slowtrap.h>

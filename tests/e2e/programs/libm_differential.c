@@ -28,8 +28,11 @@ static uint64_t next_random(void)
 
 static void absorb(const void *data, size_t size)
 {
+    unsigned char bytes[16];
+
+    memcpy(bytes, data, size);
     for (size_t i = 0; i < size; i++)
-        digest = (digest ^ ((const unsigned char *)data)[i]) * 1099511628211U;
+        digest = (digest ^ bytes[i]) * 1099511628211U;
 }
 
 /* Sets the state that a call must keep, or change as it would without slowtrap. */

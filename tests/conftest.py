@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Compiler, Slowtrap
+from support import Actor, Compiler, Slowtrap
 
 
 @pytest.fixture
@@ -29,3 +29,9 @@ def slowtrap(tmp_path: Path) -> Iterator[Slowtrap]:
 def build(tmp_path_factory: pytest.TempPathFactory) -> Compiler:
     """Compiles a C or C++ program."""
     return Compiler(tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture
+def actor(slowtrap: Slowtrap, build: Compiler) -> Actor:
+    """A program that fires the probes that a test asks for."""
+    return Actor(slowtrap, build("e2e/programs/actor.c"))

@@ -69,6 +69,19 @@ class Slowtrap:
         probes = json.loads(self("stats", "--json", folder).stdout)["probes"]
         return {probe["name"]: probe for probe in probes}
 
+    def losses(self) -> dict[str, int]:
+        """The counts of `slowtrap stats --json`, by kind of loss."""
+        return json.loads(self("stats", "--json").stdout).get("losses", {})
+
+    def log(self) -> list[dict]:
+        """The lines of the log of breaches."""
+        return [json.loads(line) for line in (self.out / "breaches.log").read_text().splitlines()]
+
+    def events(self, incident: Incident, **fields: object) -> list[dict]:
+        """The events of `slowtrap dump --json` that have these fields."""
+        events = map(json.loads, self("dump", "--json", incident.folder).stdout.splitlines())
+        return [e for e in events if all(e.get(key) == value for key, value in fields.items())]
+
     def close(self) -> None:
         for process in self._started:
             process.end()

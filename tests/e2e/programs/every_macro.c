@@ -1,0 +1,41 @@
+/* Uses every macro, as C and as C++, and prints how many of their arguments were evaluated. */
+#include <slowtrap.h>
+#include <stdio.h>
+
+SLOWTRAP_PROBE(bare, "macro.bare");
+SLOWTRAP_PROBE(full, "macro.full", "a", "b", "c", "d");
+SLOWTRAP_PROBE(never_used, "macro.never_used");
+
+static int evaluated;
+
+static int next(void)
+{
+    return ++evaluated;
+}
+
+/* Has 19 calls of next(). */
+static void fire(int only_a_value)
+{
+    struct slowtrap_span span;
+
+    SLOWTRAP_SCOPE(bare);
+    SLOWTRAP_SCOPE(full, next(), next(), next(), next());
+    SLOWTRAP_SPAN_BEGIN(&span, full, next(), 1.5, 2.5F, &span);
+    SLOWTRAP_SPAN_END(&span);
+    SLOWTRAP_BEGIN(bare, next());
+    SLOWTRAP_BEGIN(full, next(), next(), next(), next(), next());
+    if (SLOWTRAP_END(bare, next()) || SLOWTRAP_CANCEL(full, next()))
+        SLOWTRAP_MARK(bare);
+    else
+        SLOWTRAP_MARK(bare, only_a_value);
+    SLOWTRAP_LAP(bare);
+    SLOWTRAP_LAP(full, next(), next());
+    SLOWTRAP_MARK(full, next(), next(), next(), next());
+}
+
+int main(void)
+{
+    fire(1);
+    printf("%d %d\n", evaluated, slowtrap_probe_enabled(SLOWTRAP_HANDLE(full)));
+    return slowtrap_thread_init();
+}

@@ -19,7 +19,7 @@ void slowtrap_begin(struct slowtrap_probe *probe, uint64_t id, const struct slow
 
     if (likely(thread))
         operations_begin(thread, (struct table_key){id, probe->index}, shape_of(values),
-                         values ? values->words : NULL, CALLER_PC());
+                         words_of(values), CALLER_PC());
 }
 
 bool slowtrap_end(struct slowtrap_probe *probe, uint64_t id)

@@ -150,10 +150,13 @@ static int check_names(const char *name, const char *const *value_names, uint32_
 int slowtrap_probe_create(struct slowtrap_probe **probe, const char *name,
                           const char *const *value_names, uint32_t value_count, uint32_t flags)
 {
-    int error = probe && !(flags & ~SLOWTRAP_PROBE_KEYED)
-                    ? check_names(name, value_names, value_count)
-                    : -EINVAL;
+    static struct slowtrap_probe always_off = {.gate = &slowtrap_impl_closed_gate};
+    int error =
+        flags & ~SLOWTRAP_PROBE_KEYED ? -EINVAL : check_names(name, value_names, value_count);
 
+    if (!probe)
+        return -EINVAL;
+    *probe = &always_off;
     if (error)
         return error;
     setup_lock();
@@ -165,7 +168,8 @@ int slowtrap_probe_create(struct slowtrap_probe **probe, const char *name,
     if (!error && (flags & SLOWTRAP_PROBE_KEYED))
         setup_expect_keyed();
     setup_unlock();
-    *probe = error ? NULL : &created->probe;
+    if (!error)
+        *probe = &created->probe;
     return error;
 }
 

@@ -30,6 +30,13 @@ HOT_INLINE uint32_t shape_of(const struct slowtrap_values *values)
     return values && likely(values->shape < (RECORD_MAX_VALUE_WORDS + 1) << 12) ? values->shape : 0;
 }
 
+HOT_INLINE const uint64_t *words_of(const struct slowtrap_values *values)
+{
+    static const uint64_t none[RECORD_MAX_VALUE_WORDS];
+
+    return values ? values->words : none;
+}
+
 #define CALLER_PC() ((uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)))
 
 #endif

@@ -107,7 +107,8 @@ SLOWTRAP_IMPL_API int slowtrap_thread_init(void);
 /*
  * Makes a probe that is named at run time. The strings are copied. `flags` is 0 or
  * SLOWTRAP_PROBE_KEYED. The probe lives as long as the process, and asking for a name again gives
- * the same probe. Set-up context. Returns 0, -EINVAL, -ENAMETOOLONG, -ENOSPC or -ENOMEM.
+ * the same probe. Set-up context. Returns 0, or -EINVAL, -ENAMETOOLONG, -ENOSPC or -ENOMEM and a
+ * probe that is always off.
  */
 SLOWTRAP_IMPL_API int slowtrap_probe_create(struct slowtrap_probe **probe, const char *name,
                                             const char *const *value_names, uint32_t value_count,
@@ -159,7 +160,8 @@ SLOWTRAP_IMPL_API void slowtrap_mark(struct slowtrap_probe *probe,
 /* Each evaluates its arguments at most once, and not at all while the probe is off. */
 
 /* SLOWTRAP_PROBE(identifier, "name", "value name"...); at file scope, also in a header. */
-#define SLOWTRAP_PROBE(...) SLOWTRAP_IMPL_PROBE(0, __VA_ARGS__, 0, 0, 0, 0, 0)
+#define SLOWTRAP_PROBE(...) \
+    SLOWTRAP_IMPL_PROBE(SLOWTRAP_IMPL_NO_FLAGS(__VA_ARGS__), __VA_ARGS__, 0, 0, 0, 0, 0)
 
 /* The struct slowtrap_probe * behind an identifier, for the functions above. */
 #define SLOWTRAP_HANDLE(probe) SLOWTRAP_IMPL_HANDLE(probe)

@@ -99,7 +99,7 @@ bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *va
         .meta = meta_make(RECORD_LAP, probe->index, shape_of(values)),
         .ticks = now_ticks,
         .duration_ticks = measure_elapsed(thread, last_ticks, now_ticks),
-        .values = values ? values->words : NULL,
+        .values = words_of(values),
     };
 
     return measure_finish(thread, &entry, NULL, CALLER_PC());
@@ -114,7 +114,7 @@ void slowtrap_mark(struct slowtrap_probe *probe, const struct slowtrap_values *v
     measure_write(thread, &(struct ring_entry){
                               .meta = meta_make(RECORD_MARK, probe->index, shape_of(values)),
                               .ticks = host_ticks(),
-                              .values = values ? values->words : NULL,
+                              .values = words_of(values),
                           });
     /* A mark is a call without a duration. */
     arch_local_increment(&thread->area->tallies[probe->index].unbinned);

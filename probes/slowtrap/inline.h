@@ -94,6 +94,10 @@ SLOWTRAP_IMPL_INLINE bool slowtrap_impl_span_end(struct slowtrap_span *span)
 #define SLOWTRAP_IMPL_HANDLE(probe) (&SLOWTRAP_IMPL_PASTE(slowtrap_impl_probe_, probe))
 #define SLOWTRAP_IMPL_FIRST_HANDLE(...) SLOWTRAP_IMPL_HANDLE(SLOWTRAP_IMPL_HEAD(__VA_ARGS__))
 
+/* 0, or a compile error if a fifth value is named. */
+#define SLOWTRAP_IMPL_NO_FLAGS(id, ...) \
+    SLOWTRAP_IMPL_PICK(__VA_ARGS__, slowtrap_takes_at_most_four_values, 0, 0, 0, 0, 0, ~)
+
 /* Priority 101 runs before the module's other constructors, and after its other destructors. */
 #define SLOWTRAP_IMPL_PROBE(flags, id, name, a, b, c, d, ...)                    \
     static struct slowtrap_probe slowtrap_impl_probe_##id = {                    \

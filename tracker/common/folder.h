@@ -13,8 +13,8 @@
 #define GUEST_FOLDER_VARIABLE "SLOWTRAP_GUEST_DIR"
 
 #define POLICY_FILE "policy"
-#define SEGMENT_SUFFIX ".segment" /* PID-IDENTITY.segment, whole from the moment it has this name \
-                                   */
+/* PID-IDENTITY.segment, whole from the moment it has this name. */
+#define SEGMENT_SUFFIX ".segment"
 #define UNFINISHED_SUFFIX ".new"
 #define FAILURE_SUFFIX ".failed" /* STEP-ERRNO.failed: empty, so that it fits on a full tmpfs */
 

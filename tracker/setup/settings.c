@@ -21,8 +21,7 @@ enum recording_wish settings_recording_wish(void)
     return wish && strcmp(wish, "0") == 0 ? RECORD_NEVER : RECORD_ON_REQUEST;
 }
 
-/* Leaves `*setting` alone if the variable is unset. Returns false unless it is a positive number.
- */
+/* Leaves `*setting` alone if the variable is unset. False unless it is a positive number. */
 static bool read_variable(const char *name, uint64_t unit, uint64_t *setting)
 {
     const char *text = secure_getenv(name);

@@ -45,7 +45,7 @@ struct thread *threads_get(uint32_t index)
 static void release(struct thread *thread)
 {
     struct thread_area *area = thread->area;
-    uint64_t identity[sizeof(area->thread) / sizeof(uint64_t)];
+    uint64_t identity[sizeof(area->thread) / sizeof(uint64_t)] = {0};
 
     arch_copy_words(identity, (const uint64_t *)&area->thread,
                     sizeof(identity) / sizeof(identity[0]));
@@ -162,8 +162,7 @@ int threads_prepare(void)
 
     if (mine.thread || mine.error)
         return mine.error;
-    /* The child of a vfork() borrows its parent's thread, and must not claim it under its own ID.
-     */
+    /* A vfork() child borrows its parent's thread, and must not claim it under its own ID. */
     if (getpid() != host.pid)
         return -ECHILD;
     mine.error = claim(&thread);

@@ -18,6 +18,8 @@ static void refuse_bad_probes(void)
     assert(slowtrap_probe_create(&probe, "p", names, 5, 0) == -EINVAL);
     assert(slowtrap_probe_create(&probe, "p", NULL, 0, 2) == -EINVAL);
     assert(slowtrap_probe_create(&probe, long_name, NULL, 0, 0) == -ENAMETOOLONG);
+    assert(!slowtrap_probe_enabled(probe));
+    slowtrap_mark(probe, NULL);
 }
 
 static struct slowtrap_probe *create(const char *suffix, uint32_t flags)

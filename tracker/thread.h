@@ -35,6 +35,7 @@ struct thread {
     const void *span_owners[MAX_SPAN_DEPTH];
 
     uint64_t reading_epoch CACHE_ALIGNED; /* see keyed/epoch.h */
+    const void *visit_frame;              /* see keyed/operations.c */
     struct table_caches caches;
 };
 

@@ -66,21 +66,42 @@ uint64_t clock_rate_hz(struct clock_anchor earlier, struct clock_anchor later)
                        later.monotonic_ns - earlier.monotonic_ns);
 }
 
+/* Adds two numbers below `modulus`, and counts in `*wraps` if the sum reaches it. */
+static uint64_t add_modulo(uint64_t a, uint64_t b, uint64_t modulus, uint64_t *wraps)
+{
+    if (a < modulus - b)
+        return a + b;
+    ++*wraps;
+    return a - (modulus - b);
+}
+
+/* For a `value` below `denominator`. Bit by bit if need be: 32-bit machines have no wide product.
+ */
+static uint64_t scale_fraction(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    uint64_t product;
+    uint64_t quotient = 0;
+    uint64_t remainder = 0;
+
+    if (!__builtin_mul_overflow(value, numerator, &product))
+        return product / denominator;
+    for (uint32_t bit = 64; bit-- > 0;) {
+        quotient *= 2;
+        remainder = add_modulo(remainder, remainder, denominator, &quotient);
+        if (numerator >> bit & 1U)
+            remainder = add_modulo(remainder, value, denominator, &quotient);
+    }
+    return quotient;
+}
+
 uint64_t clock_scale(uint64_t value, uint64_t numerator, uint64_t denominator)
 {
-    uint64_t remainder = value % denominator;
     uint64_t whole;
-    uint64_t part;
 
-    if (__builtin_mul_overflow(value / denominator, numerator, &whole))
+    if (denominator == 0 || __builtin_mul_overflow(value / denominator, numerator, &whole))
         return UINT64_MAX;
-    /* 32-bit machines have no 128-bit product, so give up low bits until it fits. */
-    while (__builtin_mul_overflow(remainder, numerator, &part)) {
-        if (remainder > numerator)
-            remainder >>= 1;
-        else
-            numerator >>= 1;
-        denominator = (denominator >> 1) + (denominator == 1);
-    }
-    return __builtin_add_overflow(whole, part / denominator, &whole) ? UINT64_MAX : whole;
+
+    const uint64_t part = scale_fraction(value % denominator, numerator, denominator);
+
+    return __builtin_add_overflow(whole, part, &whole) ? UINT64_MAX : whole;
 }

@@ -31,7 +31,7 @@ struct clock_anchor clock_anchor_now(enum clock_source source);
 /* Ticks a second between two anchors; 0 if time did not advance. */
 uint64_t clock_rate_hz(struct clock_anchor earlier, struct clock_anchor later);
 
-/* value * numerator / denominator, to 30 bits or better, and UINT64_MAX if it overflows. */
+/* value * numerator / denominator, rounded down; UINT64_MAX on overflow or division by 0. */
 uint64_t clock_scale(uint64_t value, uint64_t numerator, uint64_t denominator);
 
 #endif

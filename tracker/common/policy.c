@@ -15,30 +15,30 @@ bool policy_is_valid(const struct policy *policy, size_t size)
     return true;
 }
 
-/* The lowest threshold of the rules that match, or UINT64_MAX. */
-static uint64_t lowest_threshold_ns(const struct policy *policy, const char *name)
+/* The matching entry with the lowest threshold, or NULL. */
+static const struct policy_entry *strictest_match(const struct policy *policy, const char *name)
 {
-    uint64_t lowest_ns = UINT64_MAX;
+    const struct policy_entry *strictest = NULL;
 
     for (uint32_t i = 0; policy && i < policy->entry_count; i++) {
         const struct policy_entry *entry = &policy->entries[i];
 
-        if (entry->threshold_ns < lowest_ns &&
+        if ((!strictest || entry->threshold_ns < strictest->threshold_ns) &&
             glob_match((const char *)policy + entry->glob_offset, name))
-            lowest_ns = entry->threshold_ns;
+            strictest = entry;
     }
-    return lowest_ns;
+    return strictest;
 }
 
 void policy_apply(const struct policy *policy, enum clock_source source, const char *name,
                   struct segment_probe *probe)
 {
-    uint64_t threshold = lowest_threshold_ns(policy, name);
-    const bool matched = policy && threshold != UINT64_MAX;
+    const struct policy_entry *match = strictest_match(policy, name);
+    uint64_t threshold = match ? match->threshold_ns : UINT64_MAX;
 
-    if (matched && source == CLOCK_SOURCE_COUNTER)
+    if (threshold != UINT64_MAX && source == CLOCK_SOURCE_COUNTER)
         threshold = clock_scale(threshold, policy->counter_hz, NS_PER_S);
     store_relaxed(&probe->threshold_ticks, threshold);
-    store_release(&probe->on, matched || !(probe->flags & SEGMENT_PROBE_FAMILY));
+    store_release(&probe->on, match || !(probe->flags & SEGMENT_PROBE_FAMILY));
     store_relaxed(&probe->policy_stamp, policy ? policy->stamp : 0);
 }

@@ -19,8 +19,8 @@
 
 /* One glob of one rule. */
 struct policy_entry {
-    uint64_t threshold_ns;
-    uint32_t glob_offset; /* from the start of the file */
+    uint64_t threshold_ns; /* UINT64_MAX turns the probe on, and never breaches */
+    uint32_t glob_offset;  /* from the start of the file */
     uint32_t padding;
 };
 

@@ -11,9 +11,9 @@ struct ring_excerpt ring_copy(const struct ring *ring, uint32_t mask, uint64_t *
 {
     const uint32_t first = position_of(load_acquire(&ring->head)) - count;
 
-    /* Newest first: a fast writer eats the oldest words, and these are the least wanted. */
-    for (uint32_t i = count; i-- > 0;)
-        buffer[i] = load_relaxed(&ring->words[(first + i) & mask]);
+    /* Oldest first, so that a check word is acquired before its record; pairs with ring_write(). */
+    for (uint32_t i = 0; i < count; i++)
+        buffer[i] = load_acquire(&ring->words[(first + i) & mask]);
     fence_acquire(); /* the words before `head`; pairs with the fence in ring_write() */
 
     const uint32_t behind = position_of(load_relaxed(&ring->head)) - first;

@@ -11,8 +11,9 @@
  * Why a reader never accepts a torn record:
  * 1. The writer advances `head` before it writes. The reader copies, then reads `head` again, and
  *    discards all that lies more than a ring's length behind it.
- * 2. The check word is written last and includes the position, so a record that is reserved but
- *    unfinished, for a moment or for ever (siglongjmp), is not valid; nor is the previous lap's.
+ * 2. The check word is written last, is read first and includes the position, so a record that is
+ *    reserved but unfinished, for a moment or for ever (siglongjmp), is not valid; nor is the
+ *    previous lap's.
  * 3. The check word also sums the record. That covers the one case left: a signal handler that
  *    fills the whole ring before the probe that it interrupted finishes writing.
  * No writer waits for another: a reader that meets an invalid record tries the next word.

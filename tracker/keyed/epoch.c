@@ -50,7 +50,7 @@ enum epoch_progress epoch_step(struct epochs *epochs)
     uint32_t idle = 0;
 
     if (load_relaxed(&epochs->stepping) != 0 || !compare_and_swap(&epochs->stepping, &idle, 1))
-        return EPOCH_MOVED;
+        return EPOCH_BLOCKED;
     atomic_thread_fence(memory_order_seq_cst); /* pairs with the fence in epoch_enter() */
 
     const enum epoch_progress progress = step_alone(epochs);

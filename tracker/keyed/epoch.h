@@ -26,17 +26,20 @@ struct epochs {
     uint32_t waiting;               /* chains that were retired before the current epoch */
 };
 
-/* Returns false if the thread was inside already: this is then a signal handler. Realtime. */
-HOT_INLINE bool epoch_enter(const struct epochs *epochs, struct thread *thread)
+/* Sections do not nest: a signal handler that finds its thread inside is covered already. */
+HOT_INLINE bool epoch_is_entered(const struct thread *thread)
 {
-    if (unlikely(load_relaxed(&thread->reading_epoch) != 0))
-        return false;
-    arch_store_and_fence(&thread->reading_epoch, load_acquire(&epochs->current));
-    fence_signal();
-    return true;
+    return load_relaxed(&thread->reading_epoch) != 0;
 }
 
-/* Only after an epoch_enter() that returned true. Pairs with the acquire in epoch_step(). */
+/* Realtime. */
+HOT_INLINE void epoch_enter(const struct epochs *epochs, struct thread *thread)
+{
+    arch_store_and_fence(&thread->reading_epoch, load_acquire(&epochs->current));
+    fence_signal();
+}
+
+/* Pairs with the acquire in grace_has_passed(). */
 HOT_INLINE void epoch_leave(struct thread *thread)
 {
     store_release(&thread->reading_epoch, 0);
@@ -47,8 +50,8 @@ void epoch_retire(struct epochs *epochs, struct pool_chain *chain);
 
 enum epoch_progress {
     EPOCH_IDLE,    /* nothing was retired */
-    EPOCH_MOVED,   /* nodes were freed or began to wait, or another thread is stepping */
-    EPOCH_BLOCKED, /* a reader holds up the waiting nodes */
+    EPOCH_MOVED,   /* nodes were freed or began to wait */
+    EPOCH_BLOCKED, /* a reader holds up the waiting nodes, or another step is unfinished */
 };
 
 /* Frees what it can, without waiting. Realtime. */

@@ -2,6 +2,10 @@
  * Each call is one visit to the table: a read-side section, which also guards the thread's caches.
  * A signal handler that interrupts a visit is covered by the outer section, and uses empty caches
  * of its own, which it flushes before it returns.
+ *
+ * A visit that siglongjmp() cut short looks like one that is interrupted, and holds up reclamation.
+ * `visit_frame` names the stack frame of the outer visit: a later visit from the very same address
+ * proves that one gone, and takes its section over.
  */
 #include "tracker/keyed/operations.h"
 
@@ -11,25 +15,47 @@
 /* Neighbouring IDs get neighbouring buckets, in runs of this many, which the cache rewards. */
 #define HASH_RUN_BITS 8U
 
+/* ThreadSanitizer cannot see that liburcu publishes a node with a full barrier. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define annotate_published(node) __tsan_release(node)
+#define annotate_found(node) __tsan_acquire(node)
+#else
+#define annotate_published(node) ((void)0)
+#define annotate_found(node) ((void)0)
+#endif
+
 struct visit {
     struct thread *thread;
     struct table_caches *caches;
+    const void *earlier_frame; /* of a visit that this one interrupted just outside its section */
 };
 
 HOT_INLINE struct visit visit_begin(struct thread *thread, struct table_caches *spare)
 {
-    if (likely(epoch_enter(&table.epochs, thread)))
-        return (struct visit){thread, &thread->caches};
-    *spare = (struct table_caches){0};
-    return (struct visit){thread, spare};
+    const void *earlier_frame = load_relaxed(&thread->visit_frame);
+
+    if (unlikely(epoch_is_entered(thread)) && earlier_frame != spare) {
+        *spare = (struct table_caches){0};
+        return (struct visit){thread, spare, NULL};
+    }
+    store_relaxed(&thread->visit_frame, spare);
+    fence_signal();
+    epoch_enter(&table.epochs, thread);
+    return (struct visit){thread, &thread->caches, earlier_frame};
 }
 
 HOT_INLINE void visit_end(struct visit visit)
 {
-    if (likely(visit.caches == &visit.thread->caches))
-        epoch_leave(visit.thread);
-    else
+    if (unlikely(visit.caches != &visit.thread->caches)) {
         table_flush(visit.caches);
+        return;
+    }
+    if (unlikely(visit.thread->index >= TABLE_CACHING_THREADS))
+        pool_flush(&table.operation_pool, &visit.caches->operations);
+    epoch_leave(visit.thread);
+    fence_signal();
+    store_relaxed(&visit.thread->visit_frame, visit.earlier_frame);
 }
 
 HOT_INLINE unsigned long hash_of(struct table_key key)
@@ -46,6 +72,7 @@ static int node_matches(struct cds_lfht_node *link, const void *wanted)
     const struct table_node *node = (const struct table_node *)link;
     const struct table_key *key = wanted;
 
+    annotate_found(link);
     return node->id == key->id && node->probe_index == key->probe_index;
 }
 
@@ -142,11 +169,22 @@ HOT_INLINE struct table_node *take_node(struct table_caches *caches)
 
     if (unlikely(node_index == 0)) {
         pool_give(&table.operation_pool, &caches->operations, operation_index);
-        epoch_step(&table.epochs);
         return NULL;
     }
     table.nodes[node_index].operation_index = operation_index;
     return &table.nodes[node_index];
+}
+
+/* An open operation of this key must go even if there is no room, or the end would time that. */
+SLOW_PATH static struct table_node *make_room(struct visit visit, struct table_key key,
+                                              uintptr_t caller_pc)
+{
+    const struct table_node *older = unlink_node(key);
+
+    if (older)
+        give_up(visit, older, BREACH_REPLACED, caller_pc);
+    epoch_step(&table.epochs);
+    return take_node(visit.caches);
 }
 
 HOT_INLINE void open_operation(const struct thread *thread, const struct table_node *node,
@@ -168,6 +206,10 @@ void operations_begin(struct thread *thread, struct table_key key, uint32_t shap
     struct table_caches spare;
     const struct visit visit = visit_begin(thread, &spare);
     struct table_node *node = take_node(visit.caches);
+
+    if (unlikely(!node))
+        node = make_room(visit, key, caller_pc);
+
     const struct ring_entry entry = {
         .meta = meta_make(RECORD_BEGIN, key.probe_index, shape),
         .extra_words = 1,
@@ -181,6 +223,7 @@ void operations_begin(struct thread *thread, struct table_key key, uint32_t shap
         node->id = key.id;
         node->probe_index = key.probe_index;
         open_operation(thread, node, &entry, caller_pc);
+        annotate_published(&node->link);
 
         const struct table_node *older = (const struct table_node *)cds_lfht_add_replace(
             table.map, hash_of(key), node_matches, &key, &node->link);

@@ -6,6 +6,7 @@
  * were never used are handed out last, so the pages touched follow the use.
  *
  * A chain or cache belongs to one thread and is not re-entrant. All else is safe anywhere.
+ * A call that siglongjmp() cuts short may lose items, but leaves no item in two places.
  */
 #ifndef TRACKER_KEYED_POOL_H
 #define TRACKER_KEYED_POOL_H
@@ -60,8 +61,9 @@ void pool_flush(struct pool *pool, struct pool_cache *cache);
 HOT_INLINE bool pool_chain_add(const struct pool *pool, struct pool_chain *chain, uint32_t item)
 {
     pool->links[item].next = chain->first;
+    fence_signal();
     chain->first = item;
-    return ++chain->length == POOL_BATCH;
+    return ++chain->length >= POOL_BATCH;
 }
 
 /* Returns an item, or 0 if the pool is spent. */

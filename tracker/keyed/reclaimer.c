@@ -56,16 +56,24 @@ static void collect_abandoned(struct clock_anchor started)
         table_flush(&current_thread->caches);
 }
 
+/* How long one epoch has been held up. Probes take steps too, so a blocked step is no stall yet. */
+struct stall {
+    uint64_t epoch;
+    uint64_t blocked_ns;
+};
+
 /* Takes a step, reports a stall once, and returns how long to pause. */
-static uint64_t reclaim(uint64_t last_pause_ns, uint64_t *blocked_ns)
+static uint64_t reclaim(uint64_t last_pause_ns, struct stall *stall)
 {
     const enum epoch_progress progress = epoch_step(&table.epochs);
-    const uint64_t before_ns = *blocked_ns;
+    const uint64_t epoch = load_relaxed(&table.epochs.current);
+    const uint64_t before_ns = stall->blocked_ns;
+    const bool is_stuck = progress == EPOCH_BLOCKED && epoch == stall->epoch;
 
-    *blocked_ns = progress == EPOCH_BLOCKED ? before_ns + last_pause_ns : 0;
-    if (before_ns < STALL_NS && *blocked_ns >= STALL_NS)
+    *stall = (struct stall){epoch, is_stuck ? before_ns + last_pause_ns : 0};
+    if (before_ns < STALL_NS && stall->blocked_ns >= STALL_NS)
         host_count_loss(LOSS_RECLAIM_STALL);
-    if (progress != EPOCH_IDLE && *blocked_ns < STALL_NS)
+    if (progress != EPOCH_IDLE && stall->blocked_ns < STALL_NS)
         return BUSY_PAUSE_NS;
     return last_pause_ns < IDLE_PAUSE_NS ? 2 * last_pause_ns : IDLE_PAUSE_NS;
 }
@@ -85,14 +93,14 @@ static void *run(void *unused)
     const struct clock_anchor started = clock_anchor_now(host.clock_source);
     uint64_t swept_ns = started.monotonic_ns;
     uint64_t pause_ns = BUSY_PAUSE_NS;
-    uint64_t blocked_ns = 0;
+    struct stall stall = {0, 0};
 
     thread_gate_close();
     prctl(PR_SET_NAME, "slowtrap");
     unpin();
     while (pause_ns < IDLE_PAUSE_NS || !is_last_thread()) {
         nanosleep(&(struct timespec){.tv_nsec = (long)pause_ns}, NULL);
-        pause_ns = reclaim(pause_ns, &blocked_ns);
+        pause_ns = reclaim(pause_ns, &stall);
 
         const uint64_t since_ns = clock_monotonic_ns() - swept_ns;
 

@@ -8,10 +8,12 @@
 #include "tracker/setup/prefault.h"
 #include "tracker/setup/segment.h"
 
-/* What the caches of 64 threads can hold, so that these take nothing from the promised room. */
-#define CACHE_SLACK (64U * 2U * POOL_BATCH)
+/* What the threads' caches can hold, so that these take nothing from the promised room. */
+#define CACHE_SLACK (TABLE_CACHING_THREADS * 2U * POOL_BATCH)
 /* Retired nodes for an eighth of a second at a million operations a second. */
 #define MIN_NODE_RESERVE (128U << 10)
+/* What malloc() may ask of the kernel beyond the size that it was asked for. */
+#define MALLOC_SLACK_BYTES (256U << 10)
 
 struct table table;
 
@@ -58,12 +60,22 @@ static int map_shared_part(void)
     return 0;
 }
 
+static bool can_map(size_t bytes)
+{
+    void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return trial != MAP_FAILED && munmap(trial, bytes) == 0;
+}
+
 static struct cds_lfht *create_map(uint32_t max_operations)
 {
     unsigned long buckets = 1024;
 
     while (buckets < max_operations)
         buckets *= 2;
+    /* liburcu aborts if it cannot allocate the buckets. */
+    if (!can_map(buckets * sizeof(struct cds_lfht_node) + MALLOC_SLACK_BYTES))
+        return NULL;
     return cds_lfht_new_flavor(buckets, buckets, buckets, 0, &unused_flavour, NULL);
 }
 

@@ -14,6 +14,9 @@
 
 #include "tracker/keyed/epoch.h"
 
+/* Only this many threads keep free operations between calls; the pool has that much extra room. */
+#define TABLE_CACHING_THREADS 64U
+
 struct table_key {
     uint64_t id;
     uint32_t probe_index;

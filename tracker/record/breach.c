@@ -53,15 +53,18 @@ static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks)
 /* Switches to the spare ring, if it is free, so that nothing overwrites what led up to here. */
 static void freeze_ring(struct thread *thread, uint64_t serial)
 {
-    struct ring *frozen = load_relaxed(&thread->ring);
-    struct ring *first = layout_ring(thread->area, thread->ring_mask + 1, 0);
-    struct ring *spare =
-        frozen == first ? layout_ring(thread->area, thread->ring_mask + 1, 1) : first;
     uint64_t none = 0;
 
     if (load_relaxed(&thread->area->frozen_serial) != 0 ||
         !compare_and_swap(&thread->area->frozen_serial, &none, serial))
         return;
+
+    /* Only now: until the claim, a signal handler could have switched the rings. */
+    struct ring *frozen = load_relaxed(&thread->ring);
+    struct ring *first = layout_ring(thread->area, thread->ring_mask + 1, 0);
+    struct ring *spare =
+        frozen == first ? layout_ring(thread->area, thread->ring_mask + 1, 1) : first;
+
     /* The spare goes on from its own position, with the other's event number. */
     store_relaxed(&spare->head, (load_relaxed(&spare->head) & ~(uint64_t)UINT32_MAX) |
                                     (load_relaxed(&frozen->head) & UINT32_MAX));
@@ -72,6 +75,9 @@ static void freeze_ring(struct thread *thread, uint64_t serial)
 static void fill_record(struct breach_record *record, const struct thread *thread,
                         const struct breach *breach)
 {
+    static const struct operation not_keyed;
+    const struct operation *operation = breach->operation ? breach->operation : &not_keyed;
+
     record->end_ticks = breach->end_ticks;
     record->duration_ticks = breach->duration_ticks;
     record->caller_pc = breach->caller_pc;
@@ -80,12 +86,10 @@ static void fill_record(struct breach_record *record, const struct thread *threa
     record->thread = thread->area->thread;
     for (uint32_t i = 0; i < meta_value_words(breach->meta); i++)
         store_relaxed(&record->values[i % RECORD_MAX_VALUE_WORDS], breach->values[i]);
-    if (breach->operation) {
-        record->id = breach->operation->id;
-        record->begin_pc = breach->operation->begin_pc;
-        record->begin_tid = breach->operation->begin_tid;
-        record->begin_thread_index = breach->operation->opening.thread_index;
-    }
+    record->id = operation->id;
+    record->begin_pc = operation->begin_pc;
+    record->begin_tid = operation->begin_tid;
+    record->begin_thread_index = operation->opening.thread_index;
 }
 
 void breach_keep(struct thread *thread, const struct breach *breach)

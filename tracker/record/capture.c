@@ -10,8 +10,9 @@
 #define SMALLEST_PAGE_BYTES 4096U
 
 /* Returns the index of a capture that is now WRITING, or CAPTURES. */
-static uint32_t claim(struct thread_area *area, uint64_t duration_ticks)
+static uint32_t claim(struct thread *thread, uint64_t duration_ticks)
 {
+    struct thread_area *area = thread->area;
     uint32_t victim = CAPTURES;
     uint64_t victim_state = CAPTURE_FREE;
     uint64_t victim_ticks = duration_ticks / 2;
@@ -30,9 +31,11 @@ static uint32_t claim(struct thread_area *area, uint64_t duration_ticks)
     }
     if (victim == CAPTURES)
         return CAPTURES;
-    /* If this fails, the monitor has just freed it, or a signal handler has taken it. */
-    if (compare_and_swap(&area->capture_states[victim], &victim_state, CAPTURE_WRITING))
+    if (compare_and_swap(&area->capture_states[victim], &victim_state, CAPTURE_WRITING)) {
+        thread_count_loss(thread, LOSS_CAPTURE); /* the victim's */
         return victim;
+    }
+    /* The monitor has just freed it, or a signal handler has taken it. */
     victim_state = CAPTURE_FREE;
     return compare_and_swap(&area->capture_states[victim], &victim_state, CAPTURE_WRITING)
                ? victim
@@ -80,7 +83,7 @@ __attribute__((noinline)) static void copy_stack(const struct thread *thread,
 void capture_take(struct thread *thread, uint64_t serial, const struct breach *breach)
 {
     struct thread_area *area = thread->area;
-    const uint32_t index = claim(area, breach->duration_ticks);
+    const uint32_t index = claim(thread, breach->duration_ticks);
 
     if (index == CAPTURES) {
         thread_count_loss(thread, LOSS_CAPTURE);

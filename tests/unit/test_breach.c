@@ -1,0 +1,185 @@
+/* The three tiers of a breach's evidence, while no monitor takes anything away. */
+#include <unistd.h>
+
+#include "tests/unit/tracker_fixture.h"
+#include "tracker/keyed/table.h"
+#include "tracker/record/measure.h"
+
+#define THRESHOLD 100U
+#define STORM 1000U
+
+static struct slowtrap_probe *probe;
+static struct thread_area *area;
+
+static int clear(void **state)
+{
+    (void)state;
+    probe = tracker_probe("slow", 0, THRESHOLD);
+    area = current_thread->area;
+    tracker_clear_thread();
+    return 0;
+}
+
+static bool finish(uint64_t duration_ticks, uint64_t value)
+{
+    const struct slowtrap_values values = tracker_value(value);
+    const struct ring_entry entry = {.meta = meta_make(RECORD_SPAN, probe->index, values.shape),
+                                     .ticks = host_ticks(),
+                                     .duration_ticks = duration_ticks,
+                                     .values = values.words};
+
+    return measure_finish(current_thread, &entry, NULL, (uintptr_t)finish);
+}
+
+static const struct capture *capture_of(uint64_t serial)
+{
+    for (uint32_t i = 0; i < CAPTURES; i++) {
+        if (area->capture_states[i] == serial)
+            return &area->captures[i];
+    }
+    return NULL;
+}
+
+/* The events must carry consecutive values that end with `last`. Returns how many there are. */
+static uint32_t count_events(struct ring_excerpt excerpt, uint64_t last)
+{
+    struct ring_record record;
+    uint64_t value = 0;
+    uint32_t count = 0;
+
+    for (; ring_next(&excerpt, &record); count++) {
+        assert_true(count == 0 || record.entry.values[0] == value + 1);
+        value = record.entry.values[0];
+        assert_int_equal(record.number, value);
+    }
+    assert_int_equal(value, last);
+    return count;
+}
+
+static uint32_t count_ring(uint32_t index, uint64_t last)
+{
+    const uint32_t words = current_thread->ring_mask + 1;
+    uint64_t *buffer = test_malloc(words * sizeof(*buffer));
+    const uint32_t count =
+        count_events(ring_copy(layout_ring(area, words, index), words - 1, buffer, words), last);
+
+    test_free(buffer);
+    return count;
+}
+
+static void all_tiers_survive_however_far_the_thread_runs_on(void **state)
+{
+    const uint64_t slow = 6600; /* the capture's events straddle the end of the ring */
+    const volatile uint64_t on_stack[1] = {UINT64_C(0x1122334455667788)};
+
+    (void)state;
+    for (uint64_t i = 0; i < 100000; i++)
+        assert_int_equal(finish(THRESHOLD + (i == slow), i), i == slow);
+    assert_int_equal(area->breach_head, 1);
+    assert_int_equal(area->records[0].serial, 1);
+    assert_int_equal(area->records[0].duration_ticks, THRESHOLD + 1);
+    assert_int_equal(area->records[0].values[0], slow);
+    assert_int_equal(area->records[0].thread.tid, gettid());
+
+    const struct capture *capture = capture_of(1);
+    const struct ring_excerpt events = {capture->ring, CAPTURE_RING_WORDS, capture->ring_position};
+    const uint64_t word = ((uintptr_t)on_stack - capture->registers.dwarf[ARCH_STACK_POINTER]) / 8;
+
+    assert_in_range(count_events(events, slow), 128, CAPTURE_RING_WORDS);
+    assert_in_range(word, 0, capture->stack_words - 1);
+    assert_int_equal(capture->stack[word], on_stack[0]);
+
+    assert_int_equal(area->frozen_serial, 1);
+    assert_int_equal(count_ring(0, slow), (current_thread->ring_mask + 1) / 5);
+    count_ring(1, 99999);
+}
+
+static void a_ring_is_frozen_again_only_once_it_is_released(void **state)
+{
+    (void)state;
+    finish(STORM, 0);
+    finish(STORM, 1);
+    assert_int_equal(area->frozen_serial, 1);
+    area->frozen_serial = 0;
+    finish(STORM, 2);
+    assert_int_equal(area->frozen_serial, 3);
+    assert_int_equal(count_ring(1, 2), 2);
+    assert_ptr_equal(current_thread->ring, layout_ring(area, current_thread->ring_mask + 1, 0));
+}
+
+static void full_captures_admit_a_much_slower_breach_and_count_each_loss(void **state)
+{
+    (void)state;
+    for (uint64_t i = 1; i <= CAPTURES; i++)
+        finish(i == 5 ? STORM - 1 : STORM, i);
+    assert_int_equal(tracker_losses(LOSS_CAPTURE), 0);
+    finish(STORM + STORM / 2, 0);
+    assert_null(capture_of(CAPTURES + 1));
+    finish(3 * STORM, 0);
+    assert_non_null(capture_of(CAPTURES + 2));
+    assert_null(capture_of(5));
+    assert_int_equal(tracker_losses(LOSS_CAPTURE), 2);
+}
+
+static void a_full_queue_admits_much_slower_breaches_and_overwrites_nothing(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 1024 + 10; i++)
+        finish(STORM, i);
+    assert_int_equal(area->breach_head, 1024);
+    assert_int_equal(tracker_losses(LOSS_BREACH_RECORD), 10);
+    assert_int_equal(area->tallies[probe->index].breaches, 1024 + 10);
+    finish(3 * STORM, 1024);
+    assert_int_equal(area->breach_head, 1025);
+    for (uint64_t i = 1025; i < 2000; i++)
+        finish(UINT64_C(1) << 40, i);
+    assert_int_equal(area->breach_head, BREACH_RECORDS);
+    for (uint64_t i = 0; i < BREACH_RECORDS; i++)
+        assert_int_equal(area->records[i].values[0], i);
+
+    area->breach_tail = area->breach_head;
+    area->records[0].id = 7;
+    finish(STORM, 0);
+    assert_int_equal(area->records[0].serial, BREACH_RECORDS + 1);
+    assert_int_equal(area->records[0].id, 0);
+}
+
+static void a_scribbled_segment_does_not_harm_the_host(void **state)
+{
+    uint64_t *words = (uint64_t *)area;
+    const size_t count = layout_thread_bytes(current_thread->ring_mask + 1) / sizeof(*words);
+    uint64_t seed = 1;
+
+    (void)state;
+    tracker_new_table(1000);
+    host.header->probes[probe->index].threshold_ticks = 0;
+    for (int round = 0; round < 64; round++) {
+        struct slowtrap_span span;
+
+        slowtrap_span_begin(&span, probe, NULL);
+        slowtrap_begin(probe, 1, NULL);
+        for (size_t i = 0; i < count; i++)
+            words[i] = next_random(&seed) >> round;
+        for (size_t i = 0; i < 100 * sizeof(struct operation) / sizeof(*words); i++)
+            ((uint64_t *)table.operations)[i] = next_random(&seed);
+        area->breach_tail = area->breach_head;
+        assert_true(slowtrap_span_end(&span));
+        slowtrap_lap(probe, NULL);
+        slowtrap_begin(probe, 1, NULL);
+        assert_true(slowtrap_end(probe, 1));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(all_tiers_survive_however_far_the_thread_runs_on, clear),
+        cmocka_unit_test_setup(a_ring_is_frozen_again_only_once_it_is_released, clear),
+        cmocka_unit_test_setup(full_captures_admit_a_much_slower_breach_and_count_each_loss, clear),
+        cmocka_unit_test_setup(a_full_queue_admits_much_slower_breaches_and_overwrites_nothing,
+                               clear),
+        cmocka_unit_test_setup(a_scribbled_segment_does_not_harm_the_host, clear),
+    };
+
+    return cmocka_run_group_tests(tests, tracker_start, NULL);
+}

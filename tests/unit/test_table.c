@@ -1,0 +1,247 @@
+/* Keyed operations on one thread and with no reclaimer, so that every step is repeatable. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/unit/tracker_fixture.h"
+#include "tracker/keyed/operations.h"
+#include "tracker/setup/settings.h"
+
+#define MODEL_IDS 300U
+
+static struct slowtrap_probe *quiet; /* never breaches */
+static struct slowtrap_probe *loud;  /* always does */
+
+static int new_table(void **state)
+{
+    (void)state;
+    quiet = tracker_probe("quiet", 0, UINT64_MAX);
+    loud = tracker_probe("loud", 0, 0);
+    tracker_new_table(settings.max_operations);
+    return 0;
+}
+
+static void begin(struct slowtrap_probe *probe, uint64_t id, uint64_t value)
+{
+    const struct slowtrap_values values = tracker_value(value);
+
+    slowtrap_begin(probe, id, &values);
+}
+
+/* Takes the only waiting breach, as the monitor would. */
+static void expect_breach(enum breach_kind kind, uint64_t id, uint64_t value)
+{
+    struct thread_area *area = current_thread->area;
+    const struct breach_record *record = &area->records[area->breach_tail++ % BREACH_RECORDS];
+
+    assert_int_equal(area->breach_head, area->breach_tail);
+    assert_int_equal(record->kind, kind);
+    assert_int_equal(record->id, id);
+    assert_int_equal(record->values[0], value);
+    assert_int_equal(record->begin_tid, gettid());
+}
+
+/* Looks where the monitor does. Returns the operation's index, or 0. */
+static uint32_t find_open(const struct slowtrap_probe *probe, uint64_t id)
+{
+    for (uint32_t i = 1; i < host.header->operations_used; i++) {
+        const struct operation *operation = &table.operations[i];
+
+        if (operation->opening.begin_ticks != 0 && operation->id == id &&
+            meta_probe(operation->opening.meta) == probe->index)
+            return i;
+    }
+    return 0;
+}
+
+static struct {
+    uint64_t values[2][MODEL_IDS]; /* by probe and ID; 0 unless it is open */
+    uint64_t losses[LOSS_KINDS];
+    uint64_t ends;
+} model;
+
+static void step_both(uint64_t *seed)
+{
+    const bool is_loud = next_random(seed) % 2;
+    struct slowtrap_probe *probe = is_loud ? loud : quiet;
+    const uint64_t slot = next_random(seed) % MODEL_IDS;
+    const uint64_t id = slot % 2 ? slot << 55 : 0 - slot;
+    const uint64_t choice = next_random(seed) % 8;
+    const uint64_t old = model.values[is_loud][slot];
+    const uint32_t index = find_open(probe, id);
+    enum breach_kind kind = BREACH_THRESHOLD;
+
+    assert_int_equal(index != 0, old != 0);
+    model.values[is_loud][slot] = 0;
+    if (choice < 4) {
+        begin(probe, id, model.values[is_loud][slot] = *seed);
+        model.losses[LOSS_REPLACED] += old != 0;
+        kind = BREACH_REPLACED;
+    } else if (choice < 6) {
+        assert_int_equal(slowtrap_end(probe, id), old && is_loud);
+        model.losses[LOSS_UNMATCHED_END] += old == 0;
+        model.ends += old != 0;
+    } else if (choice == 6 || !old) {
+        assert_int_equal(slowtrap_cancel(probe, id), old != 0);
+        return;
+    } else {
+        const uint64_t begin_ticks = table.operations[index].opening.begin_ticks;
+
+        operations_abandon(current_thread, index, begin_ticks - 1); /* an earlier tenant */
+        assert_int_equal(find_open(probe, id), index);
+        operations_abandon(current_thread, index, begin_ticks);
+        model.losses[LOSS_ABANDONED]++;
+        kind = BREACH_ABANDONED;
+    }
+    if (old && is_loud)
+        expect_breach(kind, id, old);
+}
+
+static void agrees_with_a_model(void **state)
+{
+    uint64_t seed = 1;
+
+    (void)state;
+    for (int step = 0; step < 100000; step++)
+        step_both(&seed);
+    assert_int_equal(tracker_calls(quiet) + tracker_calls(loud), model.ends);
+    for (enum loss loss = LOSS_POOL_FULL; loss <= LOSS_BREACH_RECORD; loss++)
+        assert_int_equal(tracker_losses(loss), model.losses[loss]);
+}
+
+static void holds(uint32_t count)
+{
+    for (uint64_t id = 0; id < count; id++)
+        slowtrap_begin(quiet, id, NULL);
+    for (uint64_t id = 0; id < count; id++)
+        slowtrap_end(quiet, id);
+    assert_int_equal(tracker_losses(LOSS_POOL_FULL), 0);
+    assert_int_equal(tracker_calls(quiet), count);
+}
+
+static void holds_16384_by_default_and_millions_on_request(void **state)
+{
+    (void)state;
+    assert_int_equal(table.max_operations, 16384);
+    holds(16384);
+    tracker_new_table(2000000);
+    holds(2000000);
+}
+
+static void a_full_pool_is_counted_and_the_newer_begin_still_wins(void **state)
+{
+    (void)state;
+    begin(loud, 1, 100);
+    for (uint64_t id = 1; id < table.operation_pool.capacity + 5; id++)
+        slowtrap_begin(quiet, id, NULL);
+    assert_int_equal(tracker_losses(LOSS_POOL_FULL), 5);
+    assert_int_equal(current_thread->area->tallies[quiet->index].dropped, 5);
+    begin(loud, 1, 200);
+    expect_breach(BREACH_REPLACED, 1, 100);
+    assert_true(slowtrap_end(loud, 1));
+    expect_breach(BREACH_THRESHOLD, 1, 200);
+    begin(loud, 2, 300);
+    assert_true(slowtrap_cancel(loud, 2));
+}
+
+static void churn(uint32_t count)
+{
+    for (uint64_t id = 0; id < count; id++) {
+        slowtrap_begin(quiet, id, NULL);
+        slowtrap_end(quiet, id);
+    }
+}
+
+static void the_reserve_outlasts_a_reader_that_is_held_up_for_125000_operations(void **state)
+{
+    (void)state;
+    epoch_enter(&table.epochs, current_thread);
+    churn(125000);
+    assert_int_equal(tracker_losses(LOSS_POOL_FULL), 0);
+    churn(125000);
+
+    const uint64_t dropped = tracker_losses(LOSS_POOL_FULL);
+
+    assert_int_equal(dropped, 250000 - table.node_pool.capacity);
+    epoch_leave(current_thread);
+    churn(500000);
+    assert_int_equal(tracker_losses(LOSS_POOL_FULL), dropped);
+}
+
+static sigjmp_buf escape;
+
+static void jump_out(int number)
+{
+    siglongjmp(escape, number);
+}
+
+static void a_probe_left_by_siglongjmp_stops_reclamation_only_until_it_runs_again(void **state)
+{
+    const size_t page_bytes = (size_t)getpagesize();
+
+    (void)state;
+    signal(SIGSEGV, jump_out);
+    mprotect(table.operations, page_bytes, PROT_NONE);
+    if (sigsetjmp(escape, 1) != 0) {
+        mprotect(table.operations, page_bytes, PROT_READ | PROT_WRITE);
+        assert_true(epoch_is_entered(current_thread));
+    }
+    churn(500000);
+    assert_false(epoch_is_entered(current_thread));
+    assert_int_equal(tracker_calls(quiet), 500000);
+}
+
+static uint64_t mapped_bytes(void)
+{
+    char pages[32] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+
+    assert_non_null(fgets(pages, sizeof(pages), file));
+    fclose(file);
+    return strtoull(pages, NULL, 10) * (uint64_t)getpagesize();
+}
+
+static void no_memory_for_the_buckets_is_an_error_and_no_abort(void **state)
+{
+    const uint32_t operations = 1U << 18;
+    struct rlimit limit;
+
+    (void)state;
+    tracker_new_table(operations);
+    getrlimit(RLIMIT_AS, &limit);
+
+    /* Room for the same table again, and for half of its buckets, which stay behind. */
+    const struct rlimit tight = {mapped_bytes() + operations * sizeof(struct cds_lfht_node) / 2,
+                                 limit.rlim_max};
+    static struct cds_lfht *volatile old_map;
+
+    old_map = table.map;
+    table_forget_after_fork();
+    setrlimit(RLIMIT_AS, &tight);
+
+    const int error = table_build(operations);
+
+    setrlimit(RLIMIT_AS, &limit);
+    assert_int_equal(error, -ENOMEM);
+    assert_ptr_not_equal(table.map, old_map);
+    assert_false(table_is_built());
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(no_memory_for_the_buckets_is_an_error_and_no_abort, new_table),
+        cmocka_unit_test_setup(agrees_with_a_model, new_table),
+        cmocka_unit_test_setup(holds_16384_by_default_and_millions_on_request, new_table),
+        cmocka_unit_test_setup(a_full_pool_is_counted_and_the_newer_begin_still_wins, new_table),
+        cmocka_unit_test_setup(the_reserve_outlasts_a_reader_that_is_held_up_for_125000_operations,
+                               new_table),
+        cmocka_unit_test_setup(
+            a_probe_left_by_siglongjmp_stops_reclamation_only_until_it_runs_again, new_table),
+    };
+
+    return cmocka_run_group_tests(tests, tracker_start, NULL);
+}

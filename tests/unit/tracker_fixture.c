@@ -1,0 +1,126 @@
+#include "tests/unit/tracker_fixture.h"
+
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tracker/keyed/table.h"
+#include "tracker/setup/threads.h"
+
+static char folder[] = "/tmp/slowtrap-tracker-XXXXXX";
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void remove_folder(void)
+{
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+int tracker_start(void **state)
+{
+    (void)state;
+    if (clearenv() != 0 || !mkdtemp(folder) || setenv("SLOWTRAP_DIR", folder, 1) != 0)
+        return -1;
+    atexit(remove_folder);
+    return slowtrap_init(NULL) || slowtrap_thread_init();
+}
+
+void tracker_clear_thread(void)
+{
+    struct thread *thread = current_thread;
+    const struct thread_identity identity = thread->area->thread;
+
+    memset(thread->area, 0, layout_thread_bytes(thread->ring_mask + 1));
+    thread->area->thread = identity;
+    thread->ring = layout_ring(thread->area, thread->ring_mask + 1, 0);
+}
+
+void tracker_new_table(uint32_t max_operations)
+{
+    static struct cds_lfht *volatile old_maps[64]; /* liburcu cannot free them */
+    static size_t old_count;
+
+    old_maps[old_count++] = table.map;
+    assert_null(old_maps[old_count]);
+    table_forget_after_fork();
+    host.header->operations_used = 0;
+    current_thread->caches = (struct table_caches){0};
+    current_thread->reading_epoch = 0;
+    tracker_clear_thread();
+    assert_int_equal(table_build(max_operations), 0);
+}
+
+struct slowtrap_probe *tracker_probe(const char *name, uint32_t flags, uint64_t threshold_ticks)
+{
+    struct slowtrap_probe *probe = NULL;
+
+    if (slowtrap_probe_create(&probe, name, NULL, 0, flags) != 0)
+        abort();
+    host.header->probes[probe->index].threshold_ticks = threshold_ticks;
+    return probe;
+}
+
+struct slowtrap_values tracker_value(uint64_t value)
+{
+    struct slowtrap_values values = {0};
+
+    slowtrap_values_add(&values, SLOWTRAP_TYPE_UNSIGNED, &value);
+    return values;
+}
+
+uint64_t tracker_losses(enum loss loss)
+{
+    uint64_t sum = load_relaxed(&host.header->losses[loss]);
+
+    for (uint32_t i = 0; i < threads_count(); i++)
+        sum += load_relaxed(&threads_get(i)->area->losses[loss]);
+    return sum;
+}
+
+uint64_t tracker_calls(const struct slowtrap_probe *probe)
+{
+    uint64_t sum = 0;
+
+    for (uint32_t i = 0; i < threads_count(); i++) {
+        const struct thread_area *area = threads_get(i)->area;
+        const struct tally *tally = &area->tallies[probe->index];
+
+        sum += tally->unbinned;
+        for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+            sum += area->rows[tally->rows[bucket / HISTOGRAM_COLUMNS]][bucket % HISTOGRAM_COLUMNS];
+    }
+    return sum;
+}
+
+void tracker_interrupt_with(void (*handler)(int))
+{
+    static timer_t timer;
+    const struct timespec period = {.tv_nsec = 97 * NS_PER_US};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
+
+    signal(SIGALRM, handler ? handler : SIG_IGN);
+    if (!handler) {
+        timer_delete(timer);
+        return;
+    }
+    event._sigev_un._tid = gettid();
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 ||
+        timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL) != 0)
+        abort();
+}
+
+void pause_before(uint64_t deadline_ns)
+{
+    if (clock_monotonic_ns() > deadline_ns) {
+        fputs("gave up waiting for a condition\n", stderr);
+        abort();
+    }
+    usleep(200);
+}

@@ -1,5 +1,4 @@
-/* x86-64; see arch.h. A signal cannot split one instruction, so local updates need no lock prefix.
- */
+/* x86-64; see arch.h. A signal cannot split an instruction, so local updates need no lock. */
 #ifndef TRACKER_ARCH_X86_64_H
 #define TRACKER_ARCH_X86_64_H
 

@@ -35,7 +35,7 @@ static uint32_t valid_length(const struct ring_excerpt *excerpt)
     if (meta_value_words(meta) > RECORD_MAX_VALUE_WORDS || length > excerpt->count)
         return 0;
     for (uint32_t i = 1; i < length; i++)
-        check += excerpt->words[i];
+        check = ring_digest(check, excerpt->words[i]);
     return check == excerpt->words[0] ? length : 0;
 }
 

@@ -14,7 +14,7 @@
  * 2. The check word is written last, is read first and includes the position, so a record that is
  *    reserved but unfinished, for a moment or for ever (siglongjmp), is not valid; nor is the
  *    previous lap's.
- * 3. The check word also sums the record. That covers the one case left: a signal handler that
+ * 3. The check word also digests the record. That covers the one case left: a signal handler that
  *    fills the whole ring before the probe that it interrupted finishes writing.
  * No writer waits for another: a reader that meets an invalid record tries the next word.
  */
@@ -82,6 +82,12 @@ HOT_INLINE enum record_kind meta_kind(uint32_t meta)
     return (enum record_kind)(meta >> META_KIND_SHIFT & 7U);
 }
 
+/* A plain sum would not tell apart two records whose values have one total, like used and free. */
+HOT_INLINE uint64_t ring_digest(uint64_t check, uint64_t word)
+{
+    return (check << 23 | check >> 41) + word;
+}
+
 /* What a writer has to say. */
 struct ring_entry {
     uint32_t meta; /* without the count of extra words */
@@ -100,19 +106,20 @@ HOT_INLINE void ring_write(struct ring *ring, uint32_t mask, const struct ring_e
     const uint64_t head = arch_local_add(&ring->head, length << 32 | 1U);
     const uint32_t position = (uint32_t)(head >> 32);
     const uint64_t label = entry->meta | entry->extra_words << META_EXTRA_SHIFT | head << 32;
-    uint64_t check = RECORD_CHECK_SEED + position + label + entry->ticks + entry->duration_ticks;
+    uint64_t check = ring_digest(RECORD_CHECK_SEED + position, label);
     uint32_t next = position + RECORD_FIXED_WORDS;
 
+    check = ring_digest(ring_digest(check, entry->ticks), entry->duration_ticks);
     fence_release(); /* `head` before the words; pairs with ring_copy() */
     store_relaxed(&ring->words[(position + 1) & mask], label);
     store_relaxed(&ring->words[(position + 2) & mask], entry->ticks);
     store_relaxed(&ring->words[(position + 3) & mask], entry->duration_ticks);
     for (uint32_t i = 0; i < entry->extra_words; i++) {
-        check += entry->extra[i];
+        check = ring_digest(check, entry->extra[i]);
         store_relaxed(&ring->words[next++ & mask], entry->extra[i]);
     }
     for (uint32_t i = 0; i < value_words; i++) {
-        check += entry->values[i];
+        check = ring_digest(check, entry->values[i]);
         store_relaxed(&ring->words[next++ & mask], entry->values[i]);
     }
     store_release(&ring->words[position & mask], check);

@@ -26,13 +26,25 @@ HOT_INLINE void opening_fill(struct opening *opening, uint32_t meta, const uint6
         store_relaxed(&opening->values[i], values[i]);
 }
 
+/* A quick test for spans_repair(). Several spans of one frame may have been left, in any order. */
+HOT_INLINE bool spans_look_upset(const struct thread *thread, uint32_t depth, const void *owner,
+                                 uintptr_t stack_pointer)
+{
+    if (depth >= MAX_SPAN_DEPTH || (uintptr_t)thread->span_owners[depth - 1] < stack_pointer)
+        return true;
+    while (depth-- > 0) {
+        if (thread->span_owners[depth] == owner)
+            return true;
+    }
+    return false;
+}
+
 /* Returns the depth of a new span, which is MAX_SPAN_DEPTH if there is no room to note it. */
 HOT_INLINE uint32_t spans_push(struct thread *thread, const void *owner, uintptr_t stack_pointer)
 {
     uint32_t depth = load_relaxed(&thread->area->span_depth);
 
-    if (depth != 0 && unlikely(depth >= MAX_SPAN_DEPTH || thread->span_owners[depth - 1] == owner ||
-                               (uintptr_t)thread->span_owners[depth - 1] < stack_pointer)) {
+    if (depth != 0 && unlikely(spans_look_upset(thread, depth, owner, stack_pointer))) {
         depth = spans_repair(thread, owner, stack_pointer);
         if (depth == MAX_SPAN_DEPTH)
             return depth;
@@ -46,8 +58,7 @@ HOT_INLINE uint32_t spans_push(struct thread *thread, const void *owner, uintptr
     return depth;
 }
 
-/* Closes the innermost span and returns true, or returns false if that is not the one at `depth`.
- */
+/* Closes the innermost span and returns true, if that is the one at `depth`. */
 HOT_INLINE bool spans_pop(struct thread_area *area, uint32_t depth)
 {
     if (unlikely(load_relaxed(&area->span_depth) != depth + 1))

@@ -3,6 +3,7 @@
 # make test       unit and end-to-end tests
 # make test-all   the same, then sanitizers, stress tests and third-party programs
 # make lint       clang-format, clang-tidy and strict warnings
+# make bench      measure the costs, beside LTTng-UST and uftrace
 # make install    PREFIX=/usr/local, DESTDIR=
 #
 # Sources are found by folder, so a new file needs no line here.
@@ -21,6 +22,7 @@ include mk/examples.mk
 include mk/test.mk
 include mk/lint.mk
 include mk/install.mk
+include mk/bench.mk
 
 .PHONY: all clean
 all:

@@ -1,0 +1,11 @@
+# `make bench`, `make bench CASES='span lap'`, or with QUICK=1 to see only that the cases work.
+# It measures an installed copy, as users get it. The cases are in tests/bench/cases/.
+
+BENCH_PREFIX := $(abspath $(BUILD))/bench
+
+.PHONY: bench
+bench:
+	@mk/packages install build bench
+	@$(MAKE) $(JOBS) install PREFIX=$(BENCH_PREFIX) DESTDIR= >&2
+	@CC='$(CC)' PYTHONPATH=tests /usr/bin/python3 -B -m bench --prefix $(BENCH_PREFIX) \
+	    $(if $(QUICK),--quick) $(CASES)

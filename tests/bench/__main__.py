@@ -23,7 +23,7 @@ FAILED = "FAILED; the reason is above"
 def find_cases() -> dict[str, ModuleType]:
     names = [module.name for module in pkgutil.iter_modules(cases.__path__)]
     found = {name: importlib.import_module(f"{cases.__name__}.{name}") for name in names}
-    return dict(sorted(found.items(), key=lambda item: item[1].ORDER))
+    return dict(sorted(found.items(), key=lambda item: int(item[1].ORDER)))
 
 
 def parse_arguments(known: dict[str, ModuleType]) -> argparse.Namespace:
@@ -52,12 +52,13 @@ def describe_machine(cpus: list[int]) -> str:
 def run_case(name: str, case: ModuleType, bench: Bench) -> list[Row]:
     try:
         with bench:
-            return list(case.run(bench))
+            rows = list(case.run(bench))
     except Unavailable as reason:
         return [Row(name, None, detail=str(reason))]
     except (Invalid, OSError, subprocess.SubprocessError) as reason:
         print(f"{name}: {reason}", file=sys.stderr)
         return [Row(name, None, detail=FAILED)]
+    return rows
 
 
 def main() -> int:

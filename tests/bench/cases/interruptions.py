@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from ..context import Bench
+from ..host import Json
 from ..realtime import CALM, need_realtime, run_loop
 from ..table import Limit, Row
 
@@ -16,18 +17,19 @@ BUSY_US = 850
 OPERATIONS = 100
 
 
+def interrupts_a_second(bench: Bench, rules: list[Json], *more: str) -> float:
+    cycles = 200 if bench.quick else 1000
+    return run_loop(bench, rules, cycles, BUSY_US, OPERATIONS, *more).interrupts * 1000 / cycles
+
+
 def run(bench: Bench) -> Iterator[Row]:
     need_realtime()
     bench.need_two_cpus()
-    cycles = 200 if bench.quick else 1000
     added, control = [], []
     for _ in range(bench.repeats(5)):
-        watched, dormant, barriers = (
-            run_loop(bench, rules, cycles, BUSY_US, OPERATIONS, *more).interrupts * 1000 / cycles
-            for rules, more in ((CALM, []), ([], []), ([], ["barriers"]))
-        )
-        added.append(watched - dormant)
-        control.append(barriers - dormant)
+        dormant = interrupts_a_second(bench, [])
+        added.append(interrupts_a_second(bench, CALM) - dormant)
+        control.append(interrupts_a_second(bench, [], "barriers") - dormant)
     detail = (
         f"rounds gave {min(added):.0f} to {max(added):.0f}; "
         f"as a control, a membarrier() each millisecond adds {median(control):.0f}"

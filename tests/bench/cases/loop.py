@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from ..contest import percentile
 from ..context import Bench, armed
 from ..errors import require
+from ..host import Json
 from ..realtime import CALM, PERIOD_NS, need_realtime, run_loop
 from ..table import Limit, Row, duration
 
@@ -17,7 +18,7 @@ BUSY_US = 100
 OPERATIONS = 10
 WITHOUT = "without slowtrap (dormant)"
 SAVING = "saving ten incidents a second"
-RULES = {
+RULES: dict[str, list[Json]] = {
     WITHOUT: [],
     "with slowtrap": CALM,
     SAVING: [*CALM, armed("bench.rare", threshold="1ns", cooldown="0s")],

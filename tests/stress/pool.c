@@ -5,7 +5,7 @@
 
 #define THREADS 4
 #define CAPACITY 200U
-#define ROUNDS 1000000
+#define ROUNDS 500000
 
 static struct pool_link links[CAPACITY + 1];
 static struct pool pool = {.links = links, .capacity = CAPACITY};

@@ -12,6 +12,12 @@
 
 static char folder[] = "/tmp/slowtrap-tracker-XXXXXX";
 
+/* These tests compare the addresses of locals with the stack pointer, so locals must stay there. */
+const char *__asan_default_options(void)
+{
+    return "detect_stack_use_after_return=0";
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status, (void)type, (void)walk;

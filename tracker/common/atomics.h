@@ -18,6 +18,11 @@
 #define compare_and_swap(place, expected, desired) \
     __atomic_compare_exchange_n(place, expected, desired, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 
+/* ThreadSanitizer ignores fences, and gcc warns of that. Ours order only atomic accesses. */
+#if defined(__SANITIZE_THREAD__) && __GNUC__ >= 11
+#pragma GCC diagnostic ignored "-Wtsan"
+#endif
+
 #define fence_acquire() atomic_thread_fence(memory_order_acquire)
 #define fence_release() atomic_thread_fence(memory_order_release)
 /* Orders this thread against its own signal handlers. */

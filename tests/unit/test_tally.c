@@ -20,7 +20,8 @@ static int clear(void **state)
 static void add(uint32_t index, uint64_t duration_ticks)
 {
     const struct ring_entry entry = {.meta = meta_make(RECORD_SPAN, index, 0),
-                                     .duration_ticks = duration_ticks};
+                                     .duration_ticks = duration_ticks,
+                                     .values = &duration_ticks};
 
     measure_finish(current_thread, &entry, NULL, 0);
 }

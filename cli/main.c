@@ -17,6 +17,7 @@
 /* A line per subcommand, in the order of --help. NAME is defined in commands/NAME.c. */
 /* clang-format off */
 #define COMMANDS(ROW) \
+    ROW(run) \
     ROW(check) \
     ROW(list) \
     ROW(show) \

@@ -6,6 +6,7 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
+#include "triggers/monitor/monitor.h"
 
 /* A longer name gets a line of its own. */
 #define MAX_NAME_WIDTH 40U
@@ -17,6 +18,21 @@ static const struct {
     const char *kind;
     const char *words;
 } loss_words[] = {
+    {"pool_full", "operations found the table full; raise SLOWTRAP_MAX_OPERATIONS"},
+    {"unmatched_end", "ends found no begin with their ID"},
+    {"replaced", "operations were replaced by a second begin of their ID"},
+    {"abandoned", "operations never ended, and were collected"},
+    {"breach_record", "breaches were counted but not kept: their queue was full"},
+    {"capture", "breaches were kept without a stack: all captures were in use"},
+    {"span_depth", "spans were nested too deep to be watched for timeouts"},
+    {"histogram", "calls are counted, but missing from the percentiles"},
+    {"clock_backwards", "durations were negative, and were taken as 0"},
+    {"no_thread", "calls were on threads that could not be set up"},
+    {"probe_refused", "probes stayed off: too many, or a name was too long"},
+    {"child_unwatched", "forked children could not make a segment"},
+    {"reclaim_stall", "times a thread stayed inside a keyed probe, and held up reclamation"},
+    {LOSS_INCIDENT_WRITE, "incidents could not be written; is the disk full?"},
+    {LOSS_SEGMENT, "times a segment could not be made or read"},
     {LOSS_LOG_RATE, "breaches were counted but not logged: they came too fast"},
     {LOSS_LOG_WRITE, "lines could not be written to breaches.log; is the disk full?"},
     {LOSS_LOG_ROTATED, "old lines of breaches.log made way for newer ones"},
@@ -127,7 +143,7 @@ static void print_note(FILE *out, uint64_t count, const char *words, const char 
     free(printable);
 }
 
-static void print_loss(FILE *out, const struct loss *loss)
+static void print_loss(FILE *out, const struct loss_count *loss)
 {
     for (size_t i = 0; i < COUNT_OF(loss_words); i++) {
         if (strcmp(loss->kind, loss_words[i].kind) == 0) {

@@ -61,7 +61,10 @@ struct segment_probe {
     uint32_t policy_stamp;
     uint64_t threshold_ticks;
     uint32_t flags;
-    uint32_t padding[3];
+    uint32_t padding;
+    /* The monitor's own counts, kept here so that they outlive it. */
+    uint32_t timeouts;
+    uint32_t incidents;
     char name[PROBE_NAME_BYTES];
     char value_names[4][VALUE_NAME_BYTES];
 };

@@ -127,6 +127,8 @@ void registry_inherit(struct segment_header *child)
 {
     arch_copy_words((uint64_t *)child->probes, (const uint64_t *)host.header->probes,
                     probe_count * sizeof(child->probes[0]) / sizeof(uint64_t));
+    for (uint32_t i = 0; i < probe_count; i++)
+        child->probes[i].timeouts = child->probes[i].incidents = 0;
     child->probe_count = probe_count;
     child->policy_stamp = host.header->policy_stamp;
 }

@@ -42,7 +42,7 @@ void stats_add_loss(struct stats *stats, const char *kind, uint64_t count)
     if (at == stats->loss_count) {
         stats->losses =
             must_reserve(stats->losses, &stats->loss_capacity, at + 1, sizeof(*stats->losses));
-        stats->losses[stats->loss_count++] = (struct loss){.kind = must_strdup(kind)};
+        stats->losses[stats->loss_count++] = (struct loss_count){.kind = must_strdup(kind)};
     }
     stats->losses[at].count = count_sum(stats->losses[at].count, count);
 }

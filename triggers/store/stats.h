@@ -24,7 +24,7 @@ struct probe_stats {
     struct histogram histogram;
 };
 
-struct loss {
+struct loss_count {
     char *kind;
     uint64_t count;
 };
@@ -34,7 +34,7 @@ struct stats {
     struct probe_stats **probes; /* sorted by name */
     size_t probe_count;
     size_t probe_capacity;
-    struct loss *losses;
+    struct loss_count *losses;
     size_t loss_count;
     size_t loss_capacity;
 };

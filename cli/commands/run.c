@@ -1,0 +1,146 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/views/run_summary.h"
+#include "cli/watch_options.h"
+#include "tracker/common/clock.h"
+#include "triggers/launch/preload.h"
+#include "triggers/launch/program.h"
+#include "triggers/launch/unwatched.h"
+
+/* As for env and timeout. */
+#define EXIT_OWN_FAILURE 125
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+#define TIMED_WITHOUT_RULES "libm.*"
+#define DAEMON_NOTICE_NS NS_PER_S
+
+extern const struct command run_command;
+
+struct session {
+    struct watch_options options;
+    char **argv; /* the program's */
+    struct monitor *monitor;
+    struct run_folders folders;
+    char *preload;
+    struct program program;
+};
+
+static int read_arguments(struct session *session, int argc, char **argv)
+{
+    static const struct option options[] = {WATCH_LONG_OPTIONS, {NULL, 0, NULL, 0}};
+    int option;
+
+    while ((option = getopt_long(argc, argv, "+" WATCH_SHORT_OPTIONS, options, NULL)) != -1) {
+        const int status = watch_options_take(&session->options, &run_command, option, argv);
+
+        if (status != OPTION_TAKEN)
+            return status;
+    }
+    if (optind == argc)
+        return command_misuse(&run_command, "name the program to run, after --");
+    session->argv = argv + optind;
+    session->options.monitor.keeps_totals = true;
+    if (session->options.rules.count == 0)
+        session->options.monitor.also_timed = TIMED_WITHOUT_RULES;
+    return OPTION_TAKEN;
+}
+
+static int set_up(struct session *session, struct error *error)
+{
+    const struct monitor_options *options = &session->options.monitor;
+    int result = program_prepare(&session->program, error);
+
+    if (result == 0)
+        result = monitor_create(&session->monitor, options, &session->options.rules, error);
+    if (result == 0)
+        result = run_folders_create(&session->folders, session->monitor, error);
+    if (result == 0)
+        result = preload_list(monitor_rules(session->monitor), options->also_timed,
+                              session->folders.own, &session->preload, error);
+    return result;
+}
+
+static void watch(struct session *session)
+{
+    uint64_t ended_ns = 0;
+    bool has_told = false;
+
+    while (!monitor_step(session->monitor, session->program.signal_fd) ||
+           program_follow(&session->program)) {
+        if (!session->program.has_ended || has_told)
+            continue;
+        if (ended_ns == 0)
+            ended_ns = clock_monotonic_ns();
+        has_told = clock_monotonic_ns() - ended_ns > DAEMON_NOTICE_NS;
+        if (has_told)
+            say("%s has ended; watching the processes that it left, until they end too",
+                session->argv[0]);
+    }
+}
+
+static void conclude(struct session *session)
+{
+    const struct monitor_outcome *outcome = monitor_finish(session->monitor);
+
+    if (outcome->hosts != 0) {
+        monitor_visit_unmatched(session->monitor, run_summary_unmatched);
+        run_summary_print(outcome, &session->options.monitor);
+    } else if (outcome->failed_set_ups != 0) {
+        say("nothing was watched");
+    } else {
+        say("nothing was watched: %s %s", session->argv[0],
+            unwatched_reason(session->argv[0], *session->preload != '\0'));
+        monitor_visit_unmatched(session->monitor, run_summary_unmatched);
+    }
+}
+
+/* Returns OPTION_TAKEN once the program has run. */
+static int run_program(struct session *session)
+{
+    struct error error;
+
+    if (set_up(session, &error) < 0) {
+        say("%s", error.message);
+        return EXIT_OWN_FAILURE;
+    }
+
+    const int result = program_start(&session->program, session->argv, &session->folders,
+                                     session->preload, &error);
+
+    if (result < 0) {
+        say("%s", error.message);
+        return result == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    }
+    watch(session);
+    conclude(session);
+    return OPTION_TAKEN;
+}
+
+static int run(int argc, char **argv)
+{
+    struct session session = {.options = watch_options_default()};
+    int status = read_arguments(&session, argc, argv);
+
+    if (status == OPTION_TAKEN)
+        status = run_program(&session);
+    run_folders_remove(&session.folders);
+    monitor_destroy(session.monitor);
+    rules_free(&session.options.rules);
+    free(session.preload);
+    return status == OPTION_TAKEN ? program_exit_alike(&session.program) : status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "run a program, and save an incident when a call is too slow",
+    .help = "Usage: slowtrap run [-r RULES] [-t PROBE=TIME]... [-o DIR] -- PROGRAM [ARG]...\n\n"
+            "Runs the program with its probes on, and with the ready-made ones that the rules\n"
+            "name. Follows its children and daemons until the last has ended, writes only to\n"
+            "standard error, and exits as the program did. Without rules it times libm.\n\n"
+            "Options:\n" WATCH_OPTIONS_HELP "  -h, --help                  print this help\n\n"
+            "Example:\n"
+            "  slowtrap run -t 'libm.*=5us' -- ./my_program\n",
+    .run = run,
+};

@@ -1,0 +1,52 @@
+#include "cli/views/run_summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/views/stats_table.h"
+#include "triggers/base/memory.h"
+#include "triggers/base/text.h"
+
+#define PLAIN_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:=@"
+
+void run_summary_unmatched(const struct rule *rule)
+{
+    say("rule \"%s\" matched no probe; check the spelling of \"%s\"%s", rule->name, rule->probes[0],
+        rule->probe_count > 1 ? " and the rest" : "");
+}
+
+/* A space and the folder as one word for a shell, or nothing for the default. To free(). */
+static char *folder_argument(const char *folder)
+{
+    const char *dot = folder[0] == '-' ? "./" : "";
+
+    if (strcmp(folder, DEFAULT_OUTPUT_FOLDER) == 0)
+        return must_strdup("");
+    if (folder[strspn(folder, PLAIN_CHARS)] == '\0')
+        return must_format(" %s%s", dot, folder);
+
+    char *word = must_calloc(strlen(folder) * strlen("'\\''") + sizeof(" './'"), 1);
+    char *end = stpcpy(stpcpy(word, " '"), dot);
+
+    for (const char *c = folder; *c != '\0'; c++)
+        end = stpcpy(end, *c == '\'' ? "'\\''" : (const char[]){*c, '\0'});
+    *end = '\'';
+    return word;
+}
+
+void run_summary_print(const struct monitor_outcome *outcome, const struct monitor_options *options)
+{
+    char *folder = folder_argument(options->output_folder);
+
+    stats_table_print(stderr, &outcome->stats);
+    if (outcome->incidents != 0)
+        say("%s incident%s saved; next: slowtrap show%s", text_count(outcome->incidents).chars,
+            outcome->incidents == 1 ? "" : "s", folder);
+    else if (options->also_timed)
+        say("no rule was given; next, to catch slow calls: slowtrap run -t '%s=10us' -- PROGRAM",
+            options->also_timed);
+    else
+        say("no incident; to see these figures again: slowtrap stats%s", folder);
+    free(folder);
+}

@@ -1,0 +1,45 @@
+/* The options that the commands which watch programs have in common. */
+#ifndef CLI_WATCH_OPTIONS_H
+#define CLI_WATCH_OPTIONS_H
+
+#include <getopt.h>
+
+#include "cli/command.h"
+#include "triggers/monitor/monitor.h"
+
+enum {
+    OPTION_POLL = 256,
+    OPTION_FIRST_FREE,
+};
+
+#define WATCH_SHORT_OPTIONS ":hr:t:o:"
+/* clang-format off */
+#define WATCH_LONG_OPTIONS \
+    {"help", no_argument, NULL, 'h'}, \
+    {"rules", required_argument, NULL, 'r'}, \
+    {"threshold", required_argument, NULL, 't'}, \
+    {"output", required_argument, NULL, 'o'}, \
+    {"poll", required_argument, NULL, OPTION_POLL}
+/* clang-format on */
+
+#define WATCH_OPTIONS_HELP                                                              \
+    "  -r, --rules FILE            read rules from a JSON file; may be repeated\n"      \
+    "  -t, --threshold PROBE=TIME  a rule in brief, such as 'libm.*=5us'; likewise\n"   \
+    "  -o, --output DIR            save into DIR (default " DEFAULT_OUTPUT_FOLDER ")\n" \
+    "      --poll TIME             look for breaches this often (default 5ms)\n"
+
+struct watch_options {
+    struct monitor_options monitor;
+    struct rule_set rules;
+};
+
+/* The defaults. The monitor prints a line for each incident. */
+struct watch_options watch_options_default(void);
+
+#define OPTION_TAKEN (-1)
+
+/* Takes a result of getopt_long(). Returns OPTION_TAKEN, or the status to exit with. */
+int watch_options_take(struct watch_options *options, const struct command *command, int option,
+                       char **argv);
+
+#endif

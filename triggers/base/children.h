@@ -1,0 +1,23 @@
+/*
+ * The children of this process. Under `run` they are the program, the orphans that it leaves, and
+ * the monitor's own assistants, such as an action's command, which `run` must not wait for.
+ */
+#ifndef TRIGGERS_BASE_CHILDREN_H
+#define TRIGGERS_BASE_CHILDREN_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Marks a new child as an assistant. */
+void children_add_assistant(pid_t pid);
+
+/* Whether the assistant has ended; if so it is forgotten, and `status` is set as by waitpid(). */
+bool children_reap_assistant(pid_t pid, bool wait, int *status);
+
+/* Reaps one child that is no assistant. Returns it, 0 if all still run, or -1 if there is none. */
+pid_t children_reap_other(int *status);
+
+/* Calls `visit`, unless it is NULL, for each child that is no assistant. Returns their number. */
+size_t children_visit_others(void (*visit)(pid_t pid, void *context), void *context);
+
+#endif

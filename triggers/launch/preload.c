@@ -1,0 +1,137 @@
+#include "triggers/launch/preload.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tracker/common/glob.h"
+#include "triggers/base/memory.h"
+
+#define LIBRARY_PREFIX "libslowtrap-"
+#define LIBRARY_SUFFIX ".so"
+
+struct wishes {
+    const struct rule_set *rules;
+    const char *also;
+};
+
+typedef bool glob_test(const char *glob, const char *text);
+
+static bool starts_with(const char *glob, const char *prefix)
+{
+    return strncmp(glob, prefix, strlen(prefix)) == 0;
+}
+
+static bool any_glob(const struct wishes *wishes, glob_test *test, const char *text)
+{
+    for (size_t i = 0; i < wishes->rules->count; i++) {
+        for (size_t j = 0; j < wishes->rules->rules[i].probe_count; j++) {
+            if (test(wishes->rules->rules[i].probes[j], text))
+                return true;
+        }
+    }
+    return wishes->also && test(wishes->also, text);
+}
+
+/* A family's probes are the strings "FAMILY.FUNCTION" in its library, which is not run for them. */
+static bool names_a_probe(const struct wishes *wishes, const char *path, const char *prefix)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    const size_t size = fd >= 0 && fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+    char *bytes = size != 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    bool named = false;
+
+    if (fd >= 0)
+        close(fd);
+    if (bytes == MAP_FAILED)
+        return false;
+    for (const char *at = bytes; !named && at; at += at != NULL) {
+        at = memmem(at, (size_t)(bytes + size - at), prefix, strlen(prefix));
+        named =
+            at && memchr(at, '\0', (size_t)(bytes + size - at)) && any_glob(wishes, glob_match, at);
+    }
+    munmap(bytes, size);
+    return named;
+}
+
+static int is_family_library(const struct dirent *entry)
+{
+    return glob_match(LIBRARY_PREFIX "?*" LIBRARY_SUFFIX, entry->d_name);
+}
+
+static void add_if_named(const struct wishes *wishes, const char *folder, const char *file,
+                         char **list)
+{
+    const int length = (int)(strlen(file) - strlen(LIBRARY_PREFIX LIBRARY_SUFFIX));
+    char *prefix = must_format("%.*s.", length, file + strlen(LIBRARY_PREFIX));
+    char *path = must_format("%s/%s", folder, file);
+
+    if (any_glob(wishes, starts_with, prefix) || names_a_probe(wishes, path, prefix)) {
+        char *longer = must_format("%s%s%s", *list, **list ? ":" : "", path);
+
+        free(*list);
+        *list = longer;
+    }
+    free(path);
+    free(prefix);
+}
+
+char *preload_library_folder(void)
+{
+    char *command = realpath("/proc/self/exe", NULL);
+
+    if (!command)
+        return NULL;
+    *strrchr(command, '/') = '\0';
+
+    char *beside = must_format("%s/../lib", command);
+    char *folder = realpath(beside, NULL);
+
+    free(beside);
+    free(command);
+    return folder;
+}
+
+/* The link is to the folder above, since a family finds libslowtrap.so there. */
+static char *family_folder(const char *scratch_folder)
+{
+    char *libraries = preload_library_folder();
+    char *link = must_format("%s/lib", scratch_folder);
+    char *folder = NULL;
+
+    if (libraries)
+        folder = must_format(
+            "%s/slowtrap",
+            strpbrk(libraries, " :$") && symlink(libraries, link) == 0 ? link : libraries);
+    free(link);
+    free(libraries);
+    return folder;
+}
+
+int preload_list(const struct rule_set *rules, const char *also, const char *scratch_folder,
+                 char **list, struct error *error)
+{
+    const struct wishes wishes = {rules, also};
+    char *folder = family_folder(scratch_folder);
+    struct dirent **files = NULL;
+    const int count = folder ? scandir(folder, &files, is_family_library, alphasort) : -1;
+
+    *list = must_strdup("");
+    for (int i = 0; i < count; i++) {
+        add_if_named(&wishes, folder, files[i]->d_name, list);
+        free(files[i]);
+    }
+    free(files);
+    free(folder);
+    if (count <= 0)
+        return error_set(error, ENOENT,
+                         "the preload libraries are not in ../lib/slowtrap beside this command; "
+                         "run `make install`, or use the command in the build folder");
+    return 0;
+}

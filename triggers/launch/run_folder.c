@@ -1,0 +1,85 @@
+#include "triggers/launch/run_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tracker/common/folder.h"
+#include "triggers/base/memory.h"
+#include "triggers/base/random.h"
+#include "triggers/store/files.h"
+
+static int cannot_make(const char *parent, struct error *error)
+{
+    return error_set(error, errno,
+                     "cannot make a folder for segments in %s: %s; set " FOLDER_VARIABLE
+                     " to a folder on tmpfs",
+                     parent, strerror(errno));
+}
+
+static int make_unique(const char *parent, char **path, struct error *error)
+{
+    char *pattern = must_format("%s/" FOLDER_PREFIX "run-XXXXXX", parent);
+
+    *path = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+
+    const int result = *path ? 0 : cannot_make(parent, error);
+
+    free(pattern);
+    return result;
+}
+
+static int watch(struct monitor *monitor, const char *path, struct error *error)
+{
+    const int fd = folder_open(AT_FDCWD, path);
+
+    return fd < 0 ? cannot_make(path, error) : monitor_add_folder(monitor, fd, path, error);
+}
+
+/* Anyone may add a segment here, but only the program's descendants know where it is. */
+static int make_guest_folder(struct run_folders *folders, struct error *error)
+{
+    const int result = make_unique(FOLDER_PARENT, &folders->guest_parent, error);
+
+    if (result < 0)
+        return result;
+    folders->guest = must_format("%s/%016" PRIx64 "%016" PRIx64, folders->guest_parent,
+                                 random_bits(), random_bits());
+    if (mkdir(folders->guest, 0700) != 0 || chmod(folders->guest, 01733) != 0 ||
+        chmod(folders->guest_parent, 0711) != 0)
+        return cannot_make(folders->guest_parent, error);
+    return 0;
+}
+
+int run_folders_create(struct run_folders *folders, struct monitor *monitor, struct error *error)
+{
+    const char *chosen = getenv(FOLDER_VARIABLE);
+    const char *parent = chosen && *chosen ? chosen : FOLDER_PARENT;
+
+    mkdir(parent, 0700);
+
+    int result = make_unique(parent, &folders->own, error);
+
+    if (result == 0)
+        result = watch(monitor, folders->own, error);
+    if (result < 0 || geteuid() != 0 || access(FOLDER_PARENT, W_OK) != 0)
+        return result;
+    result = make_guest_folder(folders, error);
+    return result < 0 ? result : watch(monitor, folders->guest, error);
+}
+
+void run_folders_remove(struct run_folders *folders)
+{
+    if (folders->own)
+        remove_tree(AT_FDCWD, folders->own);
+    if (folders->guest_parent)
+        remove_tree(AT_FDCWD, folders->guest_parent);
+    free(folders->own);
+    free(folders->guest);
+    free(folders->guest_parent);
+    *folders = (struct run_folders){0};
+}

@@ -1,0 +1,21 @@
+/* The private segment folders of one `run`, which no other monitor looks into. */
+#ifndef TRIGGERS_LAUNCH_RUN_FOLDER_H
+#define TRIGGERS_LAUNCH_RUN_FOLDER_H
+
+#include "triggers/monitor/monitor.h"
+
+/* Zeroed, it has none. */
+struct run_folders {
+    char *own;
+    /* Only for root, whose program may become another user. Its parent hides its name. */
+    char *guest;
+    char *guest_parent;
+};
+
+/* Makes them, and has the monitor watch them. Returns 0, or a negative errno with `error` set. */
+int run_folders_create(struct run_folders *folders, struct monitor *monitor, struct error *error);
+
+/* With all that they hold. */
+void run_folders_remove(struct run_folders *folders);
+
+#endif

@@ -1,0 +1,132 @@
+#include "triggers/monitor/accounts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "triggers/base/memory.h"
+#include "triggers/monitor/discovery.h"
+#include "triggers/segments/tallies.h"
+
+#define INTERVAL_NS NS_PER_S
+#define INTERVAL_PER_COST 400U
+/* Hosts that end within this time of each other share one write. */
+#define BATCH_NS (50 * NS_PER_MS)
+
+struct updates {
+    struct stats_update *items;
+    size_t count, capacity;
+};
+
+static void add_thresholds(struct watched *host)
+{
+    for (size_t i = 0; i < host->totals.probe_count; i++) {
+        struct probe_stats *probe = host->totals.probes[i];
+
+        for (uint32_t j = 0; j < host->matched_probes; j++) {
+            if (host->probe_rules[j].count != 0 &&
+                strcmp(host->segment->probes[j]->name, probe->name) == 0)
+                probe->threshold_ns = host->probe_rules[j].lowest_threshold_ns;
+        }
+    }
+}
+
+/* A damaged segment keeps the totals that were last read from it. */
+static void read_totals(struct watched *host)
+{
+    const struct timebase timebase = timebase_now(host->segment->process.clock_source);
+    struct stats totals = {0};
+
+    if (!segment_damage(host->segment))
+        tallies_add_all(host->segment, &timebase, &totals);
+    if (segment_damage(host->segment)) {
+        stats_free(&totals);
+        return;
+    }
+    stats_free(&host->totals);
+    host->totals = totals;
+    add_thresholds(host);
+}
+
+void accounts_close_host(struct monitor *monitor, struct watched *host)
+{
+    read_totals(host);
+    if (monitor->options.keeps_totals)
+        stats_merge(&monitor->outcome.stats, &host->totals);
+    host->next = monitor->ended;
+    monitor->ended = host;
+    monitor->stats_due_ns = earlier(monitor->stats_due_ns, clock_monotonic_ns() + BATCH_NS);
+}
+
+static void add_update(struct updates *updates, struct stats_update update)
+{
+    updates->items =
+        must_reserve(updates->items, &updates->capacity, updates->count + 1, sizeof(update));
+    updates->items[updates->count++] = update;
+}
+
+static void add_hosts(struct updates *updates, const struct watched *hosts)
+{
+    for (const struct watched *host = hosts; host; host = host->next)
+        add_update(updates, (struct stats_update){host->segment->process.identity, !host->lives,
+                                                  &host->totals});
+}
+
+/* On a full disk, an ended host's totals wait in memory in place of its segment. */
+static void drop_ended(struct monitor *monitor, bool were_stored)
+{
+    while (monitor->ended) {
+        struct watched *host = monitor->ended;
+
+        monitor->ended = host->next;
+        if (!were_stored && !host->lives) {
+            stats_merge(&monitor->unstored, &host->totals);
+            json_array_append_new(monitor->unstored_hosts,
+                                  json_integer((json_int_t)host->segment->process.identity));
+        }
+        discovery_drop_host(host);
+    }
+}
+
+/* An empty final report takes back what was stored of a host while it lived. */
+static int store_all(struct monitor *monitor, bool is_last)
+{
+    static const struct stats nothing;
+    struct updates updates = {0};
+    struct stats own = {0};
+
+    stats_merge(&own, &monitor->own);
+    stats_merge(&own, &monitor->unstored);
+    add_hosts(&updates, monitor->hosts);
+    add_hosts(&updates, monitor->ended);
+    for (size_t i = 0; i < json_array_size(monitor->unstored_hosts); i++) {
+        const json_int_t identity = json_integer_value(json_array_get(monitor->unstored_hosts, i));
+
+        add_update(&updates, (struct stats_update){(uint64_t)identity, true, &nothing});
+    }
+    if (own.probe_count != 0 || own.loss_count != 0)
+        add_update(&updates, (struct stats_update){monitor->identity, is_last, &own});
+
+    const int result = store_update_stats(monitor->store, updates.items, updates.count);
+
+    stats_free(&own);
+    free(updates.items);
+    return result;
+}
+
+void accounts_flush(struct monitor *monitor, bool is_last)
+{
+    const uint64_t started_ns = cpu_time_ns();
+
+    for (struct watched *host = monitor->hosts; host; host = host->next)
+        read_totals(host);
+
+    const int result = store_all(monitor, is_last);
+
+    if (result == 0)
+        json_array_clear(monitor->unstored_hosts);
+    else if (is_last)
+        say("cannot save the statistics in %s: %s", store_path(monitor->store), strerror(-result));
+    drop_ended(monitor, result == 0);
+    monitor->stats_due_ns =
+        clock_monotonic_ns() + INTERVAL_NS + INTERVAL_PER_COST * (cpu_time_ns() - started_ns);
+}

@@ -1,0 +1,116 @@
+#include "triggers/monitor/incident_json.h"
+
+#include <string.h>
+
+#include "triggers/segments/locate.h"
+#include "triggers/segments/tallies.h"
+#include "triggers/store/fields.h"
+
+#define INCIDENT_FORMAT 1
+
+static json_t *time_json(const struct timebase *timebase, uint64_t ticks)
+{
+    return json_string(text_time(timebase_unix_ns(timebase, ticks)).chars);
+}
+
+static void add_thread(json_t *json, const struct round *round,
+                       const struct pending_incident *incident, struct thread_identity thread)
+{
+    thread = locate_identity(round->host->segment, history_identity(&incident->history, thread));
+    json_object_set_new(json, "tid", json_integer(thread.tid));
+    if (thread.name[0] != '\0')
+        json_object_set_new(json, "thread", text_json(thread.name));
+}
+
+static void add_values(json_t *json, const struct known_probe *probe, const struct value *values)
+{
+    json_t *object = json_object();
+
+    for (uint32_t i = 0; i < MAX_VALUES && values[i].type != VALUE_NONE; i++) {
+        json_t *name = text_json(trace_probe_value_name(&probe->names, i));
+
+        /* Two values of one name would hide each other. */
+        if (json_object_get(object, json_string_value(name)))
+            json_string_set(name, trace_probe_value_name(&(struct trace_probe){0}, i));
+        json_object_set_new(object, json_string_value(name), value_json(&values[i]));
+        json_decref(name);
+    }
+    if (json_object_size(object) != 0)
+        json_object_set(json, "values", object);
+    json_decref(object);
+}
+
+static void add_durations(json_t *json, const struct round *round,
+                          const struct pending_incident *incident)
+{
+    const struct seen_breach *breach = &incident->breach;
+    const uint64_t duration_ns = timebase_duration_ns(&round->timebase, breach->duration_ticks);
+    const uint64_t typical_ns =
+        tallies_median_ns(round->host->segment, &round->timebase, breach->probe_index);
+
+    /* It was judged in ticks, so rounding must not put it under its limit. */
+    json_object_set_new(
+        json, "duration_ns",
+        count_json(duration_ns > incident->limit_ns ? duration_ns : incident->limit_ns));
+    json_object_set_new(json, "threshold_ns", count_json(incident->limit_ns));
+    if (strcmp(breach->kind, "timeout") == 0)
+        json_object_set_new(json, "timeout_ns", count_json(incident->limit_ns));
+    if (typical_ns != 0)
+        json_object_set_new(json, "typical_ns", count_json(typical_ns));
+}
+
+static void add_operation(json_t *json, const struct round *round,
+                          const struct pending_incident *incident)
+{
+    const struct seen_breach *breach = &incident->breach;
+    json_t *began = json_object();
+
+    add_thread(began, round, incident,
+               breach->begin_tid == breach->thread.tid
+                   ? breach->thread
+                   : (struct thread_identity){.tid = breach->begin_tid});
+    json_object_set_new(
+        began, "time",
+        time_json(&round->timebase, ticks_minus(breach->end_ticks, breach->duration_ticks)));
+    json_object_set_new(json, "id", json_string(operation_key_text(&breach->key).chars));
+    json_object_set_new(json, "began", began);
+}
+
+json_t *incident_json(const struct round *round, const struct pending_incident *incident)
+{
+    const struct segment *segment = round->host->segment;
+    const struct seen_breach *breach = &incident->breach;
+    const struct known_probe *probe = segment->probes[breach->probe_index];
+    json_t *json =
+        json_pack("{si ss so so si so}", "format", INCIDENT_FORMAT, "kind", breach->kind, "rule",
+                  text_json(incident->rule->name), "probe", text_json(probe->name), "pid",
+                  segment->process.pid, "process", text_json(segment->process.name));
+
+    add_thread(json, round, incident, breach->thread);
+    json_object_set_new(json, "time", time_json(&round->timebase, breach->end_ticks));
+    json_object_set_new(json, "monotonic_ns",
+                        count_json(timebase_monotonic_ns(&round->timebase, breach->end_ticks)));
+    add_durations(json, round, incident);
+    add_values(json, probe, breach->values);
+    if (probe->is_family)
+        json_object_set_new(json, "call", json_true());
+    if (breach->is_keyed)
+        add_operation(json, round, incident);
+    return json;
+}
+
+json_t *incident_history_json(const struct round *round, const struct pending_incident *incident,
+                              const struct history_summary *summary)
+{
+    const struct seen_breach *breach = &incident->breach;
+    const uint64_t begin_ticks = ticks_minus(breach->end_ticks, breach->duration_ticks);
+    const uint64_t before_ticks =
+        summary->first_ticks != 0 ? ticks_minus(begin_ticks, summary->first_ticks) : 0;
+    const uint64_t after_ticks = ticks_minus(summary->last_ticks, breach->end_ticks);
+
+    return json_pack("{so so so so so}", "before_ns",
+                     count_json(timebase_duration_ns(&round->timebase, before_ticks)), "after_ns",
+                     count_json(timebase_duration_ns(&round->timebase, after_ticks)), "events",
+                     count_json(summary->events), "threads", count_json(summary->threads),
+                     "lost_events", count_json(summary->lost_events));
+}

@@ -1,0 +1,100 @@
+#include "triggers/monitor/incident_save.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "triggers/base/memory.h"
+#include "triggers/monitor/incident_json.h"
+#include "triggers/monitor/incident_stack.h"
+#include "triggers/segments/history_trace.h"
+
+static int write_trace(const struct round *round, struct pending_incident *incident,
+                       struct draft *draft, json_t *json)
+{
+    const struct segment *segment = round->host->segment;
+    const int folder_fd = draft_subfolder(draft, "trace");
+    struct utsname machine = {0};
+
+    if (folder_fd < 0)
+        return folder_fd;
+    uname(&machine);
+
+    const struct trace_info info = {round->timebase.realtime_offset_ns, segment->process.name,
+                                    machine.nodename};
+    struct trace_writer *writer = trace_writer_create(folder_fd, &info);
+    const struct history_summary summary = history_write(
+        &incident->history, segment, &round->timebase, incident->breach.thread.tid, writer);
+    const int result = trace_writer_finish(writer);
+
+    close(folder_fd);
+    json_object_set_new(json, "history", incident_history_json(round, incident, &summary));
+    if (summary.overrun_threads != 0)
+        incident_lacks(incident, "history",
+                       "a thread overwrote its flight recorder before the monitor looked; "
+                       "raise SLOWTRAP_RING_KIB, or lower --poll");
+    return result;
+}
+
+static int write_folder(struct round *round, struct pending_incident *incident, const char *name,
+                        json_t *json)
+{
+    struct draft *draft = NULL;
+    int result = draft_begin(round->monitor->store, &draft);
+
+    if (result == 0 && (incident->rule->actions & ACTION_SNAPSHOT))
+        result = write_trace(round, incident, draft, json);
+    if (result < 0) {
+        draft_abandon(draft);
+        return result;
+    }
+    if (incident->rule->actions & ACTION_STACK)
+        incident_stack_describe(round, incident, json);
+    if (json_array_size(incident->missing) != 0)
+        json_object_set(json, "missing", incident->missing);
+    return draft_commit(draft, name, json);
+}
+
+static void note_failure(struct monitor *monitor, int result)
+{
+    if (!monitor->cannot_save)
+        say("cannot save incidents in %s: %s; counting them until it works again",
+            store_path(monitor->store), strerror(-result));
+    monitor->cannot_save = true;
+    stats_add_loss(&monitor->own, LOSS_INCIDENT_WRITE, 1);
+}
+
+static void note_success(const struct round *round, const struct pending_incident *incident,
+                         const char *name, const json_t *json)
+{
+    struct monitor *monitor = round->monitor;
+    char *path = must_format("%s/%s", store_path(monitor->store), name);
+
+    if (monitor->cannot_save)
+        say("saving incidents in %s works again", store_path(monitor->store));
+    monitor->cannot_save = false;
+    monitor->outcome.incidents++;
+    add_relaxed(&round->host->segment->header->probes[incident->breach.probe_index].incidents, 1);
+    if (monitor->options.on_incident)
+        monitor->options.on_incident(json, path);
+    free(path);
+}
+
+void incident_save(struct round *round, struct pending_incident *incident)
+{
+    const struct seen_breach *breach = &incident->breach;
+    json_t *json = incident_json(round, incident);
+    char *name =
+        incident_name(timebase_unix_ns(&round->timebase, breach->end_ticks),
+                      round->host->segment->probes[breach->probe_index]->name, incident->identity);
+    const int result = write_folder(round, incident, name, json);
+
+    if (result == 0)
+        note_success(round, incident, name, json);
+    else if (result != -EEXIST)
+        note_failure(round->monitor, result);
+    free(name);
+    json_decref(json);
+}

@@ -1,0 +1,137 @@
+#include "triggers/monitor/judge.h"
+
+#include "tracker/common/policy.h"
+#include "triggers/monitor/incident.h"
+#include "triggers/monitor/publish.h"
+#include "triggers/segments/locate.h"
+
+/* Their histories are held in memory together, so that the first one's saving delays no other. */
+#define MAX_INCIDENTS_PER_ROUND 32U
+#define NAMES_INTERVAL_NS (200 * NS_PER_MS)
+
+/* A host reads a thread's name only when it sets the thread up. */
+static void update_name(struct round *round, struct seen_breach *breach)
+{
+    struct watched *host = round->host;
+    const struct thread_identity *owner =
+        &host->segment->threads[breach->thread_index]->area->thread;
+
+    if (host->lives && round->timebase.anchor.monotonic_ns >= host->names_due_ns) {
+        locate_refresh_names(host->segment);
+        segment_refresh_value_names(host->segment);
+        host->names_due_ns = round->timebase.anchor.monotonic_ns + NAMES_INTERVAL_NS;
+    }
+    if (load_relaxed(&owner->tid) == breach->thread.tid)
+        breach->thread = locate_identity(host->segment, breach->thread);
+}
+
+void judge_log(struct round *round, struct seen_breach *breach)
+{
+    const struct segment *segment = round->host->segment;
+    const struct known_probe *probe = segment->probes[breach->probe_index];
+    const char *value_names[MAX_VALUES];
+    struct key_text id;
+
+    update_name(round, breach);
+    for (uint32_t i = 0; i < MAX_VALUES; i++)
+        value_names[i] = trace_probe_value_name(&probe->names, i);
+    if (breach->is_keyed)
+        id = operation_key_text(&breach->key);
+    store_log_breach(
+        round->monitor->store,
+        &(struct breach_line){
+            .unix_ns = timebase_unix_ns(&round->timebase, breach->end_ticks),
+            .kind = breach->kind,
+            .probe = probe->name,
+            .thread = breach->thread.name,
+            .pid = segment->process.pid,
+            .tid = breach->thread.tid,
+            .duration_ns = timebase_duration_ns(&round->timebase, breach->duration_ticks),
+            .id = breach->is_keyed ? id.chars : NULL,
+            .value_names = value_names,
+            .values = breach->values,
+        });
+}
+
+uint64_t judge_warm_ticks(const struct round *round, const struct rule *rule)
+{
+    if (rule->warmup_ns == 0)
+        return 0;
+    return ticks_plus(round->host->segment->process.created.ticks,
+                      timebase_ticks(&round->timebase, rule->warmup_ns));
+}
+
+void judge_by_rule(struct round *round, const struct seen_breach *breach, struct rule_state *state,
+                   uint64_t limit_ns)
+{
+    const struct timebase *timebase = &round->timebase;
+    const uint64_t identity = incident_identity(round->host->segment, breach, state->rule);
+    /* A time in the future must not use up the rule's incidents for other hosts. */
+    const uint64_t time_ns =
+        earlier(timebase_monotonic_ns(timebase, breach->end_ticks), clock_monotonic_ns());
+
+    if (breach->end_ticks < judge_warm_ticks(round, state->rule) ||
+        !limiter_admit(&state->limiter, state->rule, time_ns,
+                       timebase_duration_ns(timebase, breach->duration_ticks)) ||
+        store_has_incident(round->monitor->store, identity))
+        return;
+    incident_begin(round, breach, state->rule, limit_ns);
+    round->incidents++;
+}
+
+/* In ticks and at the policy's rate, so that host and monitor never disagree. */
+static bool exceeds(const struct round *round, const struct seen_breach *breach, uint64_t limit_ns)
+{
+    const uint64_t hz = round->timebase.source == CLOCK_SOURCE_COUNTER
+                            ? round->monitor->policy->counter_hz
+                            : NS_PER_S;
+
+    return breach->duration_ticks > clock_scale(limit_ns, hz, NS_PER_S);
+}
+
+static void judge_record(struct round *round, struct seen_breach *breach)
+{
+    publish_to_host(round->monitor, round->host); /* the record may have brought a new probe */
+
+    const struct probe_rules *rules = &round->host->probe_rules[breach->probe_index];
+
+    judge_log(round, breach);
+    for (uint32_t i = 0; i < rules->count; i++) {
+        const uint64_t limit_ns = rule_limit_ns(rules->states[i]->rule);
+
+        if (exceeds(round, breach, limit_ns))
+            judge_by_rule(round, breach, rules->states[i], limit_ns);
+    }
+}
+
+/* Each thread gets its share, so that a storm on one keeps no other waiting. */
+static enum queue_state judge_thread(struct round *round, uint32_t thread_index)
+{
+    const uint32_t most_incidents =
+        round->incidents < MAX_INCIDENTS_PER_ROUND ? MAX_INCIDENTS_PER_ROUND : round->incidents + 1;
+    enum queue_state state = QUEUE_TOOK_ONE;
+    struct seen_breach breach;
+
+    for (uint32_t i = 0; i <= BREACH_RECORDS && round->incidents < most_incidents; i++) {
+        state = breaches_next(round->host->segment, thread_index, round->host->lives, &breach);
+        if (state != QUEUE_TOOK_ONE)
+            break;
+        judge_record(round, &breach);
+    }
+    return state;
+}
+
+bool judge_records(struct round *round)
+{
+    struct watched *host = round->host;
+    bool was_cut_short = false;
+
+    host->has_unread_breaches = false;
+    for (uint32_t i = 0; i < host->segment->thread_count; i++) {
+        const enum queue_state state = judge_thread(round, i);
+
+        host->has_unread_breaches |= state != QUEUE_EMPTY;
+        was_cut_short |= state == QUEUE_TOOK_ONE;
+    }
+    return was_cut_short;
+}

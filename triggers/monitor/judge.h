@@ -1,0 +1,33 @@
+/* Holds breaches against the rules: each gets a line in the log, and some an incident. */
+#ifndef TRIGGERS_MONITOR_JUDGE_H
+#define TRIGGERS_MONITOR_JUDGE_H
+
+#include "triggers/monitor/state.h"
+#include "triggers/segments/breaches.h"
+#include "triggers/segments/timebase.h"
+
+/* One look at one host. */
+struct round {
+    struct monitor *monitor;
+    struct watched *host;
+    struct timebase timebase;
+    uint32_t incidents; /* begun so far */
+};
+
+/*
+ * Judges the host's waiting records. It stops early, with `has_unread_breaches` set, when enough
+ * incidents have begun or a record is unfinished. Returns whether to go on without sleeping.
+ */
+bool judge_records(struct round *round);
+
+/* Writes the breach's line. May bring its thread's name up to date. */
+void judge_log(struct round *round, struct seen_breach *breach);
+
+/* Begins an incident if the rule has room for one. `limit_ns` is what was exceeded. */
+void judge_by_rule(struct round *round, const struct seen_breach *breach, struct rule_state *state,
+                   uint64_t limit_ns);
+
+/* When the rule begins to apply to the round's host. */
+uint64_t judge_warm_ticks(const struct round *round, const struct rule *rule);
+
+#endif

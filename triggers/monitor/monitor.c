@@ -1,0 +1,164 @@
+#include "triggers/monitor/monitor.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "triggers/base/memory.h"
+#include "triggers/base/random.h"
+#include "triggers/monitor/accounts.h"
+#include "triggers/monitor/discovery.h"
+#include "triggers/monitor/hosts.h"
+#include "triggers/monitor/publish.h"
+#include "triggers/stacks/stacks.h"
+
+int monitor_create(struct monitor **created, const struct monitor_options *options,
+                   struct rule_set *rules, struct error *error)
+{
+    struct store *store = NULL;
+    const int result = store_open(&store, options->output_folder, error);
+
+    if (result < 0) {
+        rules_free(rules);
+        return result;
+    }
+
+    struct monitor *monitor = must_calloc(1, sizeof(*monitor));
+
+    monitor->options = *options;
+    monitor->store = store;
+    monitor->symbols = symbols_create();
+    monitor->inotify_fd = -1;
+    monitor->identity = random_bits();
+    monitor->unstored_hosts = json_array();
+    monitor_set_rules(monitor, rules);
+    *created = monitor;
+    return 0;
+}
+
+int monitor_add_folder(struct monitor *monitor, int folder_fd, const char *path,
+                       struct error *error)
+{
+    return publish_to_folder(monitor, discovery_add_folder(monitor, folder_fd, path), error);
+}
+
+/* A rule that keeps its name keeps its cooldown, so that a reload lets no storm through. */
+static struct rule_state *new_states(const struct monitor *monitor, const struct rule_set *rules)
+{
+    struct rule_state *states = must_calloc(rules->count + 1, sizeof(*states));
+
+    for (size_t i = 0; i < rules->count; i++) {
+        for (size_t old = 0; old < monitor->rules.count; old++) {
+            if (strcmp(monitor->rules.rules[old].name, rules->rules[i].name) == 0 &&
+                monitor->rules.rules[old].cooldown_ns == rules->rules[i].cooldown_ns)
+                states[i].limiter = monitor->rule_states[old].limiter;
+        }
+        states[i].rule = &rules->rules[i];
+    }
+    return states;
+}
+
+void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
+{
+    struct rule_state *states = new_states(monitor, rules);
+    struct error error;
+
+    hosts_save_pending(monitor);
+    for (struct watched *host = monitor->hosts; host; host = host->next)
+        publish_forget_host(host);
+    rules_free(&monitor->rules);
+    free(monitor->rule_states);
+    monitor->rules = *rules;
+    monitor->rule_states = states;
+    *rules = (struct rule_set){0};
+    publish_compile(monitor);
+    for (const struct watched_folder *folder = monitor->folders; folder; folder = folder->next) {
+        if (publish_to_folder(monitor, folder, &error) < 0)
+            say("%s", error.message);
+    }
+}
+
+const struct rule_set *monitor_rules(const struct monitor *monitor)
+{
+    return &monitor->rules;
+}
+
+/* Returns when there is more to do. */
+static uint64_t do_what_is_due(struct monitor *monitor)
+{
+    const uint64_t now_ns = clock_monotonic_ns();
+
+    if (now_ns >= monitor->rescan_due_ns)
+        discovery_scan(monitor, now_ns);
+
+    const uint64_t due_ns = hosts_poll(monitor, now_ns);
+
+    /* In a backlog, ended hosts must not pile up with their descriptors. */
+    if (now_ns >= monitor->stats_due_ns || (monitor->ended && monitor->rescan_due_ns == 0))
+        accounts_flush(monitor, false);
+    return earlier(earlier(due_ns, now_ns + monitor->options.poll_ns), monitor->rescan_due_ns);
+}
+
+bool monitor_step(struct monitor *monitor, int wake_fd)
+{
+    const uint64_t due_ns = do_what_is_due(monitor);
+    const uint64_t now_ns = clock_monotonic_ns();
+    const uint64_t pause_ns = due_ns > now_ns ? due_ns - now_ns : 0;
+    const struct timespec pause = {(time_t)(pause_ns / NS_PER_S), (long)(pause_ns % NS_PER_S)};
+    struct pollfd fds[] = {{wake_fd, POLLIN, 0}, {monitor->inotify_fd, POLLIN, 0}};
+
+    if (ppoll(fds, COUNT_OF(fds), &pause, NULL) <= 0)
+        return false;
+    if (fds[1].revents != 0)
+        discovery_take_news(monitor);
+    return fds[0].revents != 0;
+}
+
+static bool has_ended_host(const struct monitor *monitor)
+{
+    const struct watched *host = monitor->hosts;
+
+    while (host && host->lives)
+        host = host->next;
+    return host != NULL;
+}
+
+const struct monitor_outcome *monitor_finish(struct monitor *monitor)
+{
+    monitor->rescan_due_ns = 0;
+    monitor->liveness_due_ns = 0;
+    do
+        do_what_is_due(monitor);
+    while (monitor->rescan_due_ns == 0 || has_ended_host(monitor));
+    hosts_let_go(monitor);
+    store_flush_log(monitor->store);
+    accounts_flush(monitor, true);
+    stats_merge(&monitor->outcome.stats, &monitor->own);
+    store_add_log_losses(monitor->store, &monitor->outcome.stats);
+    return &monitor->outcome;
+}
+
+void monitor_visit_unmatched(const struct monitor *monitor, void (*visit)(const struct rule *))
+{
+    for (size_t i = 0; i < monitor->rules.count; i++) {
+        if (!monitor->rule_states[i].has_matched)
+            visit(&monitor->rules.rules[i]);
+    }
+}
+
+void monitor_destroy(struct monitor *monitor)
+{
+    if (!monitor)
+        return;
+    discovery_close(monitor);
+    store_close(monitor->store);
+    symbols_destroy(monitor->symbols);
+    rules_free(&monitor->rules);
+    free(monitor->rule_states);
+    free(monitor->policy);
+    json_decref(monitor->unstored_hosts);
+    stats_free(&monitor->own);
+    stats_free(&monitor->unstored);
+    stats_free(&monitor->outcome.stats);
+    free(monitor);
+}

@@ -1,0 +1,60 @@
+/* Watches the hosts in some segment folders, and turns their breaches into incidents. */
+#ifndef TRIGGERS_MONITOR_MONITOR_H
+#define TRIGGERS_MONITOR_MONITOR_H
+
+#include <jansson.h>
+
+#include "triggers/rules/rules.h"
+#include "triggers/store/stats.h"
+
+#define DEFAULT_POLL_NS UINT64_C(5000000)
+
+/* Kinds of loss that the monitor itself counts. */
+#define LOSS_INCIDENT_WRITE "incident_write"
+#define LOSS_SEGMENT "segment"
+
+struct monitor;
+
+/* The strings must outlive the monitor. */
+struct monitor_options {
+    const char *output_folder;
+    uint64_t poll_ns;
+    const char *also_timed; /* a glob of probes to switch on without a rule, or NULL */
+    bool keeps_totals;      /* for the outcome's statistics */
+    void (*on_incident)(const json_t *incident, const char *path);
+};
+
+/* What a monitor has seen, in the end. */
+struct monitor_outcome {
+    struct stats stats;
+    uint64_t hosts;
+    uint64_t incidents;
+    uint64_t failed_set_ups;
+};
+
+/* Takes over the rules, also on failure. Returns 0, or a negative errno with `error` set. */
+int monitor_create(struct monitor **monitor, const struct monitor_options *options,
+                   struct rule_set *rules, struct error *error);
+
+/* Publishes the rules in a folder, and watches it. Takes over the descriptor, also on failure. */
+int monitor_add_folder(struct monitor *monitor, int folder_fd, const char *path,
+                       struct error *error);
+
+/* Takes over the rules, and puts them in force in running hosts. */
+void monitor_set_rules(struct monitor *monitor, struct rule_set *rules);
+
+const struct rule_set *monitor_rules(const struct monitor *monitor);
+
+/* Does what is due, and sleeps until more is. Returns true if `wake_fd` became readable. */
+bool monitor_step(struct monitor *monitor, int wake_fd);
+
+/* Saves all that is waiting, and lets go of the hosts. The outcome is the monitor's. */
+const struct monitor_outcome *monitor_finish(struct monitor *monitor);
+
+/* Calls `visit` for each rule that no host had a probe for. */
+void monitor_visit_unmatched(const struct monitor *monitor, void (*visit)(const struct rule *));
+
+/* Once it has stepped, only after monitor_finish(). Accepts NULL. */
+void monitor_destroy(struct monitor *monitor);
+
+#endif

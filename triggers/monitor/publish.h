@@ -1,0 +1,26 @@
+/* Compiles the rules into the policy that hosts read; see tracker/common/policy.h. */
+#ifndef TRIGGERS_MONITOR_PUBLISH_H
+#define TRIGGERS_MONITOR_PUBLISH_H
+
+#include "triggers/monitor/state.h"
+
+/* What a duration is judged by when it ends: the threshold, or failing that the timeout. */
+static inline uint64_t rule_limit_ns(const struct rule *rule)
+{
+    return rule->threshold_ns != 0 ? rule->threshold_ns : rule->timeout_ns;
+}
+
+/* Replaces the monitor's policy with that of its rules. */
+void publish_compile(struct monitor *monitor);
+
+/* Returns 0, or a negative errno with `error` set. */
+int publish_to_folder(const struct monitor *monitor, const struct watched_folder *folder,
+                      struct error *error);
+
+/* Matches the rules to the host's new probes, and corrects those set by another policy. */
+void publish_to_host(struct monitor *monitor, struct watched *host);
+
+/* Makes the next publish_to_host() start afresh. */
+void publish_forget_host(struct watched *host);
+
+#endif

@@ -1,0 +1,94 @@
+/* What the parts of the monitor share. */
+#ifndef TRIGGERS_MONITOR_STATE_H
+#define TRIGGERS_MONITOR_STATE_H
+
+#include "triggers/monitor/limiter.h"
+#include "triggers/monitor/monitor.h"
+#include "triggers/segments/segment.h"
+#include "triggers/store/store.h"
+
+#define NEVER UINT64_MAX
+
+struct policy;
+struct pending_incident;
+
+struct watched_folder {
+    int fd;
+    char *path;
+    json_t *known; /* the names that have been dealt with, as keys */
+    struct watched_folder *next;
+};
+
+struct rule_state {
+    const struct rule *rule;
+    struct limiter limiter;
+    bool has_matched;
+};
+
+/* The rules that apply to one probe of one host. */
+struct probe_rules {
+    struct rule_state **states;
+    uint32_t count;
+    uint64_t lowest_threshold_ns; /* 0: none */
+};
+
+/* A host that the monitor has claimed. */
+struct watched {
+    struct segment *segment;
+    struct watched_folder *folder;
+    char *file_name;
+    bool lives;
+    bool is_shunned; /* its segment is damaged, and only its end is awaited */
+    int32_t reported_errno;
+
+    struct probe_rules *probe_rules;
+    uint32_t matched_probes;
+    uint64_t shortest_timeout_ns; /* NEVER if no rule of its probes has one */
+
+    uint64_t doorbell;
+    bool has_unread_breaches;
+    uint64_t names_due_ns;
+    uint64_t timeouts_due_ns;
+    uint64_t timeouts_judged_ticks;
+    uint64_t timeouts_hz;
+    struct pending_incident *pending; /* in the order in which they began */
+
+    struct stats totals; /* as last read */
+    struct watched *next;
+};
+
+struct monitor {
+    struct monitor_options options;
+    struct store *store;
+    struct symbols *symbols;
+
+    struct rule_set rules;
+    struct rule_state *rule_states;
+    struct policy *policy;
+    size_t policy_bytes;
+
+    struct watched_folder *folders;
+    int inotify_fd; /* -1 if there is none */
+    uint64_t rescan_due_ns;
+    uint64_t liveness_due_ns;
+    uint32_t liveness_rounds; /* further checks to make without delay */
+
+    struct watched *hosts;
+    size_t pending_bytes;
+    bool cannot_save; /* and it has been said */
+
+    struct watched *ended; /* hosts whose totals are not yet on disk */
+    uint64_t stats_due_ns;
+    uint64_t identity;      /* under which `own` is stored */
+    struct stats own;       /* the monitor's losses */
+    struct stats unstored;  /* of hosts that ended while the disk was full */
+    json_t *unstored_hosts; /* their identities */
+    struct monitor_outcome outcome;
+};
+
+static inline uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
+{
+    return a_ns < b_ns ? a_ns : b_ns;
+}
+
+#endif

@@ -1,0 +1,142 @@
+#include "triggers/segments/breaches.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "triggers/base/memory.h"
+#include "triggers/segments/decode.h"
+
+/* How long a signal handler may take before the breach that it interrupted is given up. */
+#define UNFINISHED_PATIENCE_NS (200 * NS_PER_MS)
+
+static const char *const kind_names[] = {
+    [BREACH_THRESHOLD] = "threshold",
+    [BREACH_REPLACED] = "replaced",
+    [BREACH_ABANDONED] = "abandoned",
+};
+
+static const struct breach_record *record_of(const struct known_thread *thread, uint64_t serial)
+{
+    return &thread->area->records[(serial - 1) % BREACH_RECORDS];
+}
+
+/* Pairs with the release in breach_keep(). */
+static bool is_finished(const struct known_thread *thread, uint64_t serial)
+{
+    return load_acquire(&record_of(thread, serial)->serial) == serial;
+}
+
+/* A record stays unfinished for ever if its host was killed in it, or left it by siglongjmp(). */
+static bool is_given_up(struct known_thread *thread, uint64_t head, bool host_lives)
+{
+    const uint64_t now_ns = clock_monotonic_ns();
+
+    if (thread->stuck_since_ns == 0)
+        thread->stuck_since_ns = now_ns;
+    return !host_lives || (head != thread->breaches_read + 1 &&
+                           now_ns - thread->stuck_since_ns > UNFINISHED_PATIENCE_NS);
+}
+
+static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t serial,
+                        struct seen_breach *breach)
+{
+    const struct breach_record record = *record_of(segment->threads[thread_index], serial);
+    const enum record_kind kind = meta_kind(record.meta);
+
+    if (meta_probe(record.meta) >= segment->probe_count)
+        segment_refresh(segment);
+    if (meta_probe(record.meta) >= segment->probe_count || record.kind >= COUNT_OF(kind_names))
+        return false;
+    *breach = (struct seen_breach){
+        .kind = kind_names[record.kind],
+        .probe_index = meta_probe(record.meta),
+        .thread_index = thread_index,
+        .thread = thread_identity_copy(&record.thread),
+        .serial = serial,
+        .end_ticks = record.end_ticks,
+        .duration_ticks = record.duration_ticks,
+        .caller_pc = record.caller_pc,
+        .is_keyed = kind == RECORD_END || kind == RECORD_CANCEL,
+    };
+    if (breach->is_keyed) {
+        breach->key.id = record.id;
+        breach->begin_pc = record.begin_pc;
+        breach->begin_tid = record.begin_tid;
+    }
+    decode_values(segment, record.meta, record.values, breach->values);
+    return true;
+}
+
+enum queue_state breaches_next(struct segment *segment, uint32_t thread_index, bool host_lives,
+                               struct seen_breach *breach)
+{
+    struct known_thread *thread = segment->threads[thread_index];
+    const uint64_t head = load_relaxed(&thread->area->breach_head);
+
+    if (head - thread->breaches_read > BREACH_RECORDS)
+        segment->damage = "a queue of breaches was overwritten";
+    while (!segment_damage(segment) && thread->breaches_read != head) {
+        const uint64_t serial = thread->breaches_read + 1;
+        const bool finished = is_finished(thread, serial);
+
+        if (!finished && !is_given_up(thread, head, host_lives))
+            return QUEUE_UNFINISHED;
+        thread->stuck_since_ns = 0;
+        thread->breaches_read = serial;
+        if (finished && read_record(segment, thread_index, serial, breach))
+            return QUEUE_TOOK_ONE;
+        add_relaxed(&segment->header->losses[LOSS_BREACH_RECORD], 1);
+    }
+    return QUEUE_EMPTY;
+}
+
+static struct capture *copy_capture(const struct thread_area *area, uint32_t index, uint64_t serial)
+{
+    struct capture *copy = aligned_alloc(CACHE_LINE_BYTES, sizeof(*copy));
+
+    if (!copy)
+        return NULL;
+    memcpy(copy, &area->captures[index], sizeof(*copy));
+    fence_acquire(); /* the contents before the state; pairs with the fence in capture_take() */
+    if (load_relaxed(&area->capture_states[index]) != serial ||
+        copy->stack_words > CAPTURE_STACK_WORDS) {
+        free(copy);
+        return NULL;
+    }
+    return copy;
+}
+
+struct capture *breaches_capture(const struct segment *segment, const struct seen_breach *breach)
+{
+    const struct thread_area *area = segment->threads[breach->thread_index]->area;
+
+    for (uint32_t i = 0; breach->serial != 0 && i < CAPTURES; i++) {
+        if (load_acquire(&area->capture_states[i]) == breach->serial)
+            return copy_capture(area, i, breach->serial);
+    }
+    return NULL;
+}
+
+/* Frees a capture or the frozen ring if the record that holds it has been taken. */
+static void free_if_taken(uint64_t *holder, uint64_t breaches_read)
+{
+    uint64_t serial = load_relaxed(holder);
+
+    if (serial != 0 && serial <= breaches_read)
+        compare_and_swap(holder, &serial, 0);
+}
+
+void breaches_release(const struct known_thread *thread, uint64_t keep_serial)
+{
+    struct thread_area *area = thread->area;
+    uint64_t tail = thread->breaches_read;
+
+    for (uint32_t i = 0; i < CAPTURES; i++)
+        free_if_taken(&area->capture_states[i], tail);
+    free_if_taken(&area->frozen_serial, tail);
+    if (keep_serial != 0 && tail - keep_serial < BREACH_RECORDS / 4 &&
+        load_relaxed(&area->breach_head) - keep_serial < BREACH_RECORDS / 2)
+        tail = keep_serial - 1;
+    if (tail > load_relaxed(&area->breach_tail))
+        store_release(&area->breach_tail, tail); /* pairs with the acquire in reserve_record() */
+}

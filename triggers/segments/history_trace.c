@@ -1,0 +1,131 @@
+#include "triggers/segments/history_trace.h"
+
+#include <string.h>
+
+#include "triggers/segments/decode.h"
+
+static const enum event_kind event_kinds[RECORD_THREAD_END] = {
+    [RECORD_SPAN] = EVENT_SPAN,   [RECORD_LAP] = EVENT_LAP, [RECORD_MARK] = EVENT_MARK,
+    [RECORD_BEGIN] = EVENT_BEGIN, [RECORD_END] = EVENT_END, [RECORD_CANCEL] = EVENT_CANCEL,
+};
+
+struct writing {
+    const struct history *history;
+    const struct segment *segment;
+    const struct timebase *timebase;
+    int32_t tid_of_interest;
+    struct trace_writer *writer;
+    struct history_summary summary;
+};
+
+static bool ends_thread(const struct history *history, const struct history_event *event,
+                        struct thread_identity *identity)
+{
+    struct thread_identity stored;
+
+    if (meta_kind(event->meta) != RECORD_THREAD_END ||
+        event->extra_words * sizeof(uint64_t) != sizeof(stored))
+        return false;
+    memcpy(&stored, history->words + event->first_word, sizeof(stored));
+    *identity = thread_identity_copy(&stored);
+    return true;
+}
+
+static bool decode_event(const struct writing *writing, const struct history_event *stored,
+                         struct event *event)
+{
+    const uint64_t *words = writing->history->words + stored->first_word;
+    const enum record_kind kind = meta_kind(stored->meta);
+
+    if (kind >= RECORD_THREAD_END || meta_probe(stored->meta) >= writing->segment->probe_count)
+        return false;
+    *event = (struct event){
+        .kind = event_kinds[kind],
+        .probe = &writing->segment->probes[meta_probe(stored->meta)]->names,
+        .time_ns = timebase_monotonic_ns(writing->timebase, stored->ticks),
+        .duration_ns = timebase_duration_ns(writing->timebase, stored->duration_ticks),
+        .key.id = stored->extra_words != 0 ? words[0] : 0,
+    };
+    decode_values(writing->segment, stored->meta, words + stored->extra_words, event->values);
+    return true;
+}
+
+static void write_gap(struct writing *writing, struct trace_stream *stream,
+                      const struct history_event *stored, uint64_t time_ns)
+{
+    const int32_t lost = (int32_t)(stored->number - stored[-1].number - 1);
+
+    if (lost <= 0)
+        return;
+    trace_stream_write(
+        stream,
+        &(struct event){.kind = EVENT_LOST, .time_ns = time_ns, .lost_count = (uint64_t)lost});
+    writing->summary.lost_events += (uint64_t)lost;
+}
+
+static void write_thread(struct writing *writing, const struct history_event *events, size_t count,
+                         struct thread_identity identity)
+{
+    if (count == 0)
+        return;
+
+    const struct trace_thread thread = {writing->segment->process.pid, identity.tid, identity.name};
+    struct trace_stream *stream = trace_writer_add_stream(writing->writer, &thread);
+    struct event event;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!decode_event(writing, &events[i], &event))
+            continue;
+        if (i != 0)
+            write_gap(writing, stream, &events[i], event.time_ns);
+        trace_stream_write(stream, &event);
+        writing->summary.events++;
+    }
+    writing->summary.threads++;
+    if (identity.tid == writing->tid_of_interest) {
+        writing->summary.first_ticks = events[0].ticks;
+        writing->summary.last_ticks = events[count - 1].ticks;
+    }
+}
+
+static void write_area(struct writing *writing, const struct history_area *area)
+{
+    struct thread_identity identity;
+    size_t first = 0;
+
+    for (size_t i = 0; i < area->count; i++) {
+        if (ends_thread(writing->history, &area->events[i], &identity)) {
+            write_thread(writing, area->events + first, i - first, identity);
+            first = i + 1;
+        }
+    }
+    if (first < area->count)
+        write_thread(writing, area->events + first, area->count - first, area->owner);
+    writing->summary.overrun_threads += area->is_overrun;
+}
+
+struct history_summary history_write(const struct history *history, const struct segment *segment,
+                                     const struct timebase *timebase, int32_t tid_of_interest,
+                                     struct trace_writer *writer)
+{
+    struct writing writing = {history, segment, timebase, tid_of_interest, writer, {0}};
+
+    for (uint32_t i = 0; i < history->area_count; i++)
+        write_area(&writing, &history->areas[i]);
+    return writing.summary;
+}
+
+struct thread_identity history_identity(const struct history *history,
+                                        struct thread_identity otherwise)
+{
+    struct thread_identity identity;
+
+    for (uint32_t i = 0; i < history->area_count; i++) {
+        for (size_t j = 0; j < history->areas[i].count; j++) {
+            if (ends_thread(history, &history->areas[i].events[j], &identity) &&
+                identity.tid == otherwise.tid)
+                return identity;
+        }
+    }
+    return otherwise;
+}

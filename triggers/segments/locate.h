@@ -1,0 +1,23 @@
+/*
+ * Finds a segment's process and threads in /proc. A segment gives their IDs as they are in the
+ * host's PID namespace, and may lie, so a process counts only if it maps the segment.
+ */
+#ifndef TRIGGERS_SEGMENTS_LOCATE_H
+#define TRIGGERS_SEGMENTS_LOCATE_H
+
+#include "triggers/segments/segment.h"
+
+/* The host's ID as the monitor sees it, or 0 if it has gone or may not be looked at. */
+pid_t locate_process(struct segment *segment);
+
+/* The same for one of its threads. */
+pid_t locate_thread(struct segment *segment, int32_t tid);
+
+/* Stores the threads' present names in the segment, which must be claimed. */
+void locate_refresh_names(struct segment *segment);
+
+/* The thread's name in the segment if it still has an area there, else `otherwise`. */
+struct thread_identity locate_identity(const struct segment *segment,
+                                       struct thread_identity otherwise);
+
+#endif

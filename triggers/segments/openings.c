@@ -1,0 +1,105 @@
+#include "triggers/segments/openings.h"
+
+#include "triggers/segments/decode.h"
+#include "triggers/segments/timebase.h"
+
+struct walk {
+    const struct segment *segment;
+    open_item_visitor *visit;
+    void *context;
+};
+
+static inline void visit_opening(const struct walk *walk, const struct opening *opening,
+                                 struct open_item item)
+{
+    item.begin_ticks = load_acquire(&opening->begin_ticks);
+    item.probe_index = meta_probe(load_relaxed(&opening->meta));
+    if (item.begin_ticks != 0 && item.probe_index < walk->segment->probe_count)
+        walk->visit(&item, walk->context);
+}
+
+static void visit_thread(const struct walk *walk, uint32_t thread_index)
+{
+    const struct thread_area *area = walk->segment->threads[thread_index]->area;
+    const uint32_t depth = load_relaxed(&area->span_depth);
+
+    if (load_relaxed(&area->thread.tid) == 0)
+        return;
+    for (uint32_t i = 0; i < depth && i < MAX_SPAN_DEPTH; i++)
+        visit_opening(walk, &area->spans[i],
+                      (struct open_item){RECORD_SPAN, .thread_index = thread_index, .index = i});
+    for (uint32_t i = 0; i < walk->segment->probe_count; i++) {
+        if (walk->segment->probes[i]->is_family)
+            continue;
+
+        const struct open_item lap = {RECORD_LAP, i, thread_index, 0,
+                                      load_relaxed(&area->tallies[i].last_lap_ticks)};
+
+        if (lap.begin_ticks != 0)
+            walk->visit(&lap, walk->context);
+    }
+}
+
+void openings_visit(const struct segment *segment, open_item_visitor *visit, void *context)
+{
+    const struct walk walk = {segment, visit, context};
+    const uint32_t used = load_relaxed(&segment->header->operations_used);
+
+    for (uint32_t i = 0; i < segment->thread_count; i++)
+        visit_thread(&walk, i);
+    for (uint32_t i = 0; i < used && i < segment->operation_count; i++)
+        visit_opening(&walk, &segment->operations[i].opening,
+                      (struct open_item){RECORD_BEGIN, .index = i});
+}
+
+static const struct opening *opening_of(const struct segment *segment, const struct open_item *item)
+{
+    return item->kind == RECORD_BEGIN
+               ? &segment->operations[item->index].opening
+               : &segment->threads[item->thread_index]->area->spans[item->index];
+}
+
+bool opening_is_open(const struct segment *segment, const struct open_item *item)
+{
+    const uint64_t *begin_ticks =
+        item->kind == RECORD_LAP
+            ? &segment->threads[item->thread_index]->area->tallies[item->probe_index].last_lap_ticks
+            : &opening_of(segment, item)->begin_ticks;
+
+    fence_acquire(); /* what was copied before the time; pairs with the fence in opening_fill() */
+    return load_relaxed(begin_ticks) == item->begin_ticks;
+}
+
+static void copy_operation(const struct operation *operation, struct seen_breach *breach)
+{
+    breach->is_keyed = true;
+    breach->key.id = load_relaxed(&operation->id);
+    breach->begin_pc = load_relaxed(&operation->begin_pc);
+    breach->begin_tid = load_relaxed(&operation->begin_tid);
+    breach->thread_index = load_relaxed(&operation->opening.thread_index);
+}
+
+bool opening_copy(const struct segment *segment, const struct open_item *item, uint64_t now_ticks,
+                  struct seen_breach *breach)
+{
+    *breach = (struct seen_breach){
+        .kind = "timeout",
+        .probe_index = item->probe_index,
+        .thread_index = item->thread_index,
+        .end_ticks = now_ticks,
+        .duration_ticks = ticks_minus(now_ticks, item->begin_ticks),
+    };
+    if (item->kind != RECORD_LAP) {
+        const struct opening opening = *opening_of(segment, item);
+
+        decode_values(segment, opening.meta, opening.values, breach->values);
+    }
+    if (item->kind == RECORD_BEGIN)
+        copy_operation(&segment->operations[item->index], breach);
+    if (breach->thread_index >= segment->thread_count)
+        return false;
+    breach->thread = thread_identity_copy(&segment->threads[breach->thread_index]->area->thread);
+    if (breach->is_keyed && breach->thread.tid != breach->begin_tid)
+        breach->thread = (struct thread_identity){.tid = breach->begin_tid};
+    return opening_is_open(segment, item);
+}

@@ -1,0 +1,82 @@
+/*
+ * A host's segment, as the monitor sees it. The host can change any byte at any time, so whatever
+ * bounds a loop or an index is copied once and checked, and every string is terminated.
+ */
+#ifndef TRIGGERS_SEGMENTS_SEGMENT_H
+#define TRIGGERS_SEGMENTS_SEGMENT_H
+
+#include <sys/types.h>
+
+#include "tracker/common/layout.h"
+#include "triggers/base/error.h"
+#include "triggers/segments/bus_guard.h"
+#include "triggers/trace/event.h"
+
+struct known_probe {
+    struct trace_probe names; /* points at the two arrays below */
+    bool is_family;
+    char name[PROBE_NAME_BYTES];
+    char value_names[MAX_VALUES][VALUE_NAME_BYTES];
+};
+
+struct known_thread {
+    struct guarded_map map;
+    struct thread_area *area;
+    uint32_t ring_words;
+    uint64_t breaches_read;  /* the serial of the last record taken; see breaches.h */
+    uint64_t stuck_since_ns; /* when the next record was first found unfinished, or 0 */
+};
+
+struct segment {
+    int fd;
+    bool writable;
+    uid_t owner;
+    ino_t inode;
+    struct guarded_map header_map, operations_map;
+    struct segment_header *header;
+    struct segment_process process;
+
+    /* These only grow, and their entries stay in place until segment_close(). */
+    struct known_probe *probes[MAX_PROBES];
+    uint32_t probe_count;
+    struct known_thread *threads[MAX_THREADS];
+    uint32_t thread_count;
+    const struct operation *operations;
+    uint32_t operation_count;
+
+    pid_t located_pid; /* see locate.h */
+    const char *damage;
+    volatile sig_atomic_t truncated;
+};
+
+enum segment_use {
+    SEGMENT_LOOK,  /* read only, beside any monitor */
+    SEGMENT_CLAIM, /* be its one monitor */
+};
+
+/*
+ * Returns 0, or a negative errno with `error` set: -EBUSY if another monitor has it, -ENOENT if it
+ * has gone, -EPROTO if it is not a segment of this version.
+ */
+int segment_open(int folder_fd, const char *name, enum segment_use use, struct segment **segment,
+                 struct error *error);
+
+/* Accepts NULL. */
+void segment_close(struct segment *segment);
+
+/* Takes in the probes, threads and table that the host has added. No system call if none. */
+void segment_refresh(struct segment *segment);
+
+/* A later definition of a probe may name more of its values. */
+void segment_refresh_value_names(struct segment *segment);
+
+/* False once the host has ended or called exec. */
+bool segment_host_lives(const struct segment *segment);
+
+/* Why nothing more in the segment can be believed, or NULL. */
+const char *segment_damage(const struct segment *segment);
+
+/* A copy with a terminated name. */
+struct thread_identity thread_identity_copy(const struct thread_identity *shared);
+
+#endif

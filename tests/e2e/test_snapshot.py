@@ -32,6 +32,7 @@ def test_all_threads_with_their_names_and_values(slowtrap, actor):
     assert events[-1]["time"] == incident["time"]
     assert events[-1]["duration_ns"] == incident["duration_ns"]
     assert (incident["history"]["threads"], incident["history"]["events"]) == (4, 7)
+    assert incident["history"]["lost_events"] == 0
     lines = babeltrace(slowtrap, incident)
     assert len(lines) == len(expected)
     for line, (thread, _, n) in zip(lines, expected):

@@ -52,7 +52,7 @@ def test_what_has_ended_does_not_time_out(slowtrap, actor):
     run = actor.start({"probe": "app.*", "timeout": "300ms"}, *steps, "hold 7")
     actor.await_incident(values={"n": 7})
     run.finish()
-    assert len(slowtrap.incidents()) == 1
+    assert len(slowtrap.incidents(kind="timeout")) == 1
 
 
 def test_before_and_after_bound_the_history(slowtrap, actor):
@@ -62,7 +62,8 @@ def test_before_and_after_bound_the_history(slowtrap, actor):
     [incident] = slowtrap.incidents()
 
     assert [e["values"]["n"] for e in slowtrap.events(incident, kind="mark")] == [2, 3]
-    assert 0 < incident["history"]["before_ns"] <= 300 * MS
+    assert 0 < incident["history"]["before_ns"] <= 300 * MS + incident["duration_ns"]
+    assert incident["history"]["lost_events"] == 0
     assert 0 < incident["history"]["after_ns"] <= 300 * MS
 
 

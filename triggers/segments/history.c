@@ -73,6 +73,10 @@ static void add_excerpt(struct history *history, struct history_area *area,
 
         if (ticks < reach->oldest_ticks)
             *reach = (struct reach){ticks, record.number};
+        if (ticks < history->from_ticks && ticks >= area->earlier_ticks) {
+            area->earlier_ticks = ticks;
+            area->first_number = record.number + 1;
+        }
         if (ticks >= history->from_ticks &&
             (ticks <= history->to_ticks || meta_kind(record.entry.meta) == RECORD_THREAD_END))
             keep(history, &run, &record);

@@ -18,6 +18,8 @@ struct history_event {
 
 /* The events of one thread area, which threads may have used one after another. */
 struct history_area {
+    uint64_t earlier_ticks;       /* of the newest event seen before the window, or 0 */
+    uint32_t first_number;        /* of the event after that one */
     struct history_event *events; /* in the order of their numbers */
     size_t count;
     struct thread_identity owner; /* of the events after the last RECORD_THREAD_END */

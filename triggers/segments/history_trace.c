@@ -16,6 +16,7 @@ struct writing {
     int32_t tid_of_interest;
     struct trace_writer *writer;
     struct history_summary summary;
+    uint32_t next_number; /* of the event that follows if none was lost */
 };
 
 static bool ends_thread(const struct history *history, const struct history_event *event,
@@ -53,8 +54,9 @@ static bool decode_event(const struct writing *writing, const struct history_eve
 static void write_gap(struct writing *writing, struct trace_stream *stream,
                       const struct history_event *stored, uint64_t time_ns)
 {
-    const int32_t lost = (int32_t)(stored->number - stored[-1].number - 1);
+    const int32_t lost = (int32_t)(stored->number - writing->next_number);
 
+    writing->next_number = stored->number + 1;
     if (lost <= 0)
         return;
     trace_stream_write(
@@ -76,8 +78,7 @@ static void write_thread(struct writing *writing, const struct history_event *ev
     for (size_t i = 0; i < count; i++) {
         if (!decode_event(writing, &events[i], &event))
             continue;
-        if (i != 0)
-            write_gap(writing, stream, &events[i], event.time_ns);
+        write_gap(writing, stream, &events[i], event.time_ns);
         trace_stream_write(stream, &event);
         writing->summary.events++;
     }
@@ -93,9 +94,11 @@ static void write_area(struct writing *writing, const struct history_area *area)
     struct thread_identity identity;
     size_t first = 0;
 
+    writing->next_number = area->first_number;
     for (size_t i = 0; i < area->count; i++) {
         if (ends_thread(writing->history, &area->events[i], &identity)) {
             write_thread(writing, area->events + first, i - first, identity);
+            writing->next_number = area->events[i].number + 1;
             first = i + 1;
         }
     }
@@ -108,7 +111,7 @@ struct history_summary history_write(const struct history *history, const struct
                                      const struct timebase *timebase, int32_t tid_of_interest,
                                      struct trace_writer *writer)
 {
-    struct writing writing = {history, segment, timebase, tid_of_interest, writer, {0}};
+    struct writing writing = {history, segment, timebase, tid_of_interest, writer, {0}, 0};
 
     for (uint32_t i = 0; i < history->area_count; i++)
         write_area(&writing, &history->areas[i]);

@@ -89,6 +89,7 @@ class Bench(contextlib.ExitStack):
         program = self.folder() / name
         command = [*shlex.split(os.environ.get("CC", "cc")), str(source), "-o", str(program)]
         command += ["-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", "-lm"]
+        command.append("-falign-loops=64")  # or where a loop falls moves it by a nanosecond
         if '"kernels.h"' in source.read_text():
             command.append(str(PROGRAMS / "kernels.c"))
         if packages:

@@ -1,24 +1,40 @@
 """Starts LTTng-UST and uftrace, and checks that they really recorded."""
 
+import os
 import re
 import subprocess
 
+from .contest import Contender, ratio_row
 from .context import PROGRAMS, Bench
 from .errors import require
 from .host import Host
+from .table import Limit, Row
 
 
-def start_lttng(bench: Bench) -> Host:
-    program = bench.program("lttng", ["lttng-ust"])
-    return bench.start(PROGRAMS / "lttng-session", "snapshot", program)
+class Lttng:
+    """A kernel of programs/lttng.c. `contenders` is empty where namespaces are refused."""
 
+    def __init__(self, bench: Bench, kernel: str) -> None:
+        as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+        trial = ["unshare", *as_root, "--mount", "--net", "--pid", "--fork", "--mount-proc", "true"]
+        self._refusal = subprocess.run(trial, capture_output=True, text=True).stderr.strip()
+        self.contenders: list[Contender] = []
+        if not self._refusal:
+            program = bench.program("lttng", ["lttng-ust"])
+            host = bench.start(PROGRAMS / "lttng-session", "snapshot", program)
+            self.contenders.append(Contender(host, kernel, calls=10_000))
 
-def check_lttng(host: Host, *events: str) -> None:
-    """Ends the session, and requires these events in its snapshot."""
-    host.finish()
-    text = subprocess.check_output(["babeltrace2", host.folder / "snapshot"], text=True)
-    for event in events:
-        require(f" bench:{event}: " in text, f"LTTng's snapshot has no bench:{event}")
+    def row(self, name: str, ours: Contender, times_cheaper: float, events: list[str]) -> Row:
+        """Ends the session, and requires the events in its snapshot."""
+        limit = Limit(times_cheaper, at_least=True)
+        if not self.contenders:
+            return Row(name, None, "×", limit, f"needs namespaces of its own: {self._refusal}")
+        [peer] = self.contenders
+        peer.host.finish()
+        text = subprocess.check_output(["babeltrace2", peer.host.folder / "snapshot"], text=True)
+        for event in events:
+            require(f" bench:{event}: " in text, f"LTTng's snapshot has no bench:{event}")
+        return ratio_row(name, peer, ours, limit)
 
 
 def start_uftrace(bench: Bench, *filters: str) -> Host:

@@ -62,6 +62,7 @@ def test_an_operation_that_never_ends_is_collected(slowtrap, actor, steps, env):
     run = actor.start(REQUEST, *steps, "begin 9 3", "wait", "end 9", env=env)
     incident = actor.await_incident(kind="abandoned", id="9", values={"n": 3})
 
+    assert incident["thread"] == incident["began"]["thread"] == "actor"
     assert incident["duration_ns"] >= 19_900_000
     assert incident["began"]["stack"][0]["function"] == "step_begin"
     assert told(run.finish(), "end") == [0]

@@ -42,8 +42,7 @@ def test_a_timeout_fires_in_a_deadlock(slowtrap, actor):
     os.kill(incident["pid"], signal.SIGKILL)
     run.finish(status=None)
 
-    excused = [entry["what"] for entry in incident.get("missing", [])]
-    assert "step_deadlock" in incident.functions or "stack" in excused
+    assert "step_deadlock" in incident.functions
     assert len(slowtrap.incidents()) == 1
 
 

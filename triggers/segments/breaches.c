@@ -37,6 +37,20 @@ static bool is_given_up(struct known_thread *thread, uint64_t head, bool host_li
                            now_ns - thread->stuck_since_ns > UNFINISHED_PATIENCE_NS);
 }
 
+/* Without a name if that thread has ended. */
+static struct thread_identity beginner_of(const struct segment *segment,
+                                          const struct breach_record *record)
+{
+    if (record->begin_thread_index < segment->thread_count) {
+        const struct thread_identity owner =
+            thread_identity_copy(&segment->threads[record->begin_thread_index]->area->thread);
+
+        if (owner.tid == record->begin_tid)
+            return owner;
+    }
+    return (struct thread_identity){.tid = record->begin_tid};
+}
+
 static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t serial,
                         struct seen_breach *breach)
 {
@@ -63,6 +77,9 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
         breach->begin_pc = record.begin_pc;
         breach->begin_tid = record.begin_tid;
     }
+    /* The reclaimer made this record, but is no thread of the program's. */
+    if (record.kind == BREACH_ABANDONED)
+        breach->thread = beginner_of(segment, &record);
     decode_values(segment, record.meta, record.values, breach->values);
     return true;
 }

@@ -18,6 +18,7 @@
 /* clang-format off */
 #define COMMANDS(ROW) \
     ROW(run) \
+    ROW(monitor) \
     ROW(check) \
     ROW(list) \
     ROW(show) \

@@ -27,6 +27,12 @@ struct watch_options watch_options_default(void)
                                   }};
 }
 
+void watch_options_free(struct watch_options *options)
+{
+    rules_free(&options->rules);
+    rule_sources_free(&options->sources);
+}
+
 static int take_poll(const struct command *command, uint64_t *poll_ns)
 {
     struct error error;
@@ -53,9 +59,10 @@ int watch_options_take(struct watch_options *options, const struct command *comm
 
     switch (option) {
     case 'r':
-        return taken_or_said(rules_load(&options->rules, optarg, &error), &error);
     case 't':
-        return taken_or_said(rules_add_threshold(&options->rules, optarg, &error), &error);
+        return taken_or_said(
+            rule_sources_add(&options->sources, option == 'r', optarg, &options->rules, &error),
+            &error);
     case 'o':
         options->monitor.output_folder = optarg;
         return OPTION_TAKEN;

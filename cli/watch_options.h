@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include "cli/command.h"
+#include "cli/rule_sources.h"
 #include "triggers/monitor/monitor.h"
 
 enum {
@@ -31,10 +32,13 @@ enum {
 struct watch_options {
     struct monitor_options monitor;
     struct rule_set rules;
+    struct rule_sources sources;
 };
 
 /* The defaults. The monitor prints a line for each incident. */
 struct watch_options watch_options_default(void);
+
+void watch_options_free(struct watch_options *options);
 
 #define OPTION_TAKEN (-1)
 

@@ -127,7 +127,7 @@ static int run(int argc, char **argv)
         status = run_program(&session);
     run_folders_remove(&session.folders);
     monitor_destroy(session.monitor);
-    rules_free(&session.options.rules);
+    watch_options_free(&session.options);
     free(session.preload);
     return status == OPTION_TAKEN ? program_exit_alike(&session.program) : status;
 }

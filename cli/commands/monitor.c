@@ -1,0 +1,171 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "cli/watch_options.h"
+#include "tracker/common/clock.h"
+#include "tracker/common/folder.h"
+
+#define RULES_INTERVAL_NS (100 * NS_PER_MS)
+
+extern const struct command monitor_command;
+
+struct service {
+    struct watch_options options;
+    struct monitor *monitor;
+    int signal_fd;
+};
+
+static int read_arguments(struct service *service, int argc, char **argv)
+{
+    static const struct option options[] = {WATCH_LONG_OPTIONS, {NULL, 0, NULL, 0}};
+    int option;
+
+    while ((option = getopt_long(argc, argv, WATCH_SHORT_OPTIONS, options, NULL)) != -1) {
+        const int status = watch_options_take(&service->options, &monitor_command, option, argv);
+
+        if (status != OPTION_TAKEN)
+            return status;
+    }
+    if (optind != argc)
+        return command_misuse(&monitor_command,
+                              "unexpected argument \"%s\"; `slowtrap run` starts a program",
+                              argv[optind]);
+    return OPTION_TAKEN;
+}
+
+static int prepare_process(struct service *service, struct error *error)
+{
+    struct rlimit files;
+    sigset_t signals;
+
+    /* For the assistants, which may call slowtrap_init(). */
+    setenv("SLOWTRAP", "0", 1);
+    /* The monitor holds a descriptor for each host. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    service->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (service->signal_fd < 0)
+        return error_set(error, errno, "cannot take signals: %s", strerror(errno));
+    /* These two would end the monitor where a failed write is enough. */
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return 0;
+}
+
+static int set_up(struct service *service, struct error *error)
+{
+    struct watch_options *options = &service->options;
+    int result = prepare_process(service, error);
+
+    if (result == 0)
+        result = monitor_create(&service->monitor, &options->monitor, &options->rules, error);
+    if (result < 0)
+        return result;
+
+    char path[4096];
+
+    segment_folder_path(path, sizeof(path));
+
+    const int fd = segment_folder_open(path);
+
+    if (fd < 0)
+        return error_set(error, -fd, "cannot use %s: %s", path, strerror(-fd));
+    result = monitor_add_folder(service->monitor, fd, path, error);
+    if (result == 0)
+        say("watching %s", path);
+    return result;
+}
+
+static void reload(struct service *service)
+{
+    struct rule_set rules = {0};
+    struct error error;
+
+    if (rule_sources_reread(&service->options.sources, &rules, &error) < 0) {
+        say("%s", error.message);
+        say("the old rules stay in force");
+        return;
+    }
+
+    const size_t count = rules.count;
+
+    monitor_set_rules(service->monitor, &rules);
+    say("reloaded the rules: %zu in force", count);
+}
+
+/* Returns whether to go on. */
+static bool take_signals(struct service *service)
+{
+    struct signalfd_siginfo info;
+
+    while (read(service->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+        if (info.ssi_signo != SIGHUP)
+            return false;
+        reload(service);
+    }
+    return true;
+}
+
+static void serve(struct service *service)
+{
+    uint64_t rules_due_ns = 0;
+
+    while (!monitor_step(service->monitor, service->signal_fd) || take_signals(service)) {
+        if (clock_monotonic_ns() < rules_due_ns)
+            continue;
+        if (rule_sources_changed(&service->options.sources))
+            reload(service);
+        rules_due_ns = clock_monotonic_ns() + RULES_INTERVAL_NS;
+    }
+    monitor_finish(service->monitor);
+}
+
+static int run_service(struct service *service)
+{
+    struct error error;
+
+    if (set_up(service, &error) < 0) {
+        say("%s", error.message);
+        return EXIT_FAILURE;
+    }
+    if (monitor_rules(service->monitor)->count == 0)
+        say("there are no rules, so probes are timed but never breach; give -r or -t");
+    serve(service);
+    return EXIT_SUCCESS;
+}
+
+static int run(int argc, char **argv)
+{
+    struct service service = {.options = watch_options_default()};
+    int status = read_arguments(&service, argc, argv);
+
+    if (status == OPTION_TAKEN)
+        status = run_service(&service);
+    monitor_destroy(service.monitor);
+    watch_options_free(&service.options);
+    return status;
+}
+
+const struct command monitor_command = {
+    .name = "monitor",
+    .summary = "watch every program that records, until stopped",
+    .help = "Usage: slowtrap monitor [-r RULES] [-t PROBE=TIME]... [-o DIR]\n\n"
+            "Watches this user's programs that run with SLOWTRAP=1 or call slowtrap_init(),\n"
+            "whenever they started; as root, those of all users. With SLOWTRAP_DIR set, watches\n"
+            "the programs that use that folder. Reloads the rules on SIGHUP and when their file\n"
+            "changes. SIGINT and SIGTERM end it, once all that is waiting is saved.\n\n"
+            "Options:\n" WATCH_OPTIONS_HELP "  -h, --help                  print this help\n\n"
+            "Example:\n"
+            "  slowtrap monitor -r rules.json -o /var/lib/slowtrap\n",
+    .run = run,
+};

@@ -3,6 +3,7 @@
 # make test       unit and end-to-end tests
 # make test-all   the same, then sanitizers, stress tests and third-party programs
 # make lint       clang-format, clang-tidy and strict warnings
+# make fuzz       fuzz each parser for SECONDS=60
 # make bench      measure the costs, beside LTTng-UST and uftrace
 # make install    PREFIX=/usr/local, DESTDIR=
 #
@@ -20,6 +21,7 @@ include mk/families.mk
 include mk/monitor.mk
 include mk/examples.mk
 include mk/test.mk
+include mk/fuzz.mk
 include mk/lint.mk
 include mk/install.mk
 include mk/bench.mk

@@ -37,6 +37,7 @@ test-slow:
 	@$(MAKE) $(JOBS) test-stress SANITIZE=thread BUILD=$(BUILD)/thread
 	@$(MAKE) $(JOBS) host command
 	@$(RUN_TESTS) -- $(PYTEST) -m third_party
+	@$(MAKE) test-fuzz
 
 # Single suites. Each takes SANITIZE=, and installs nothing.
 test-unit: $(UNIT_TESTS)

@@ -1,0 +1,31 @@
+/* The input is an archive of an output folder. It is viewed, and then used by the next writer. */
+#include "tests/fuzz/harness.h"
+#include "triggers/store/store.h"
+
+static void continue_in_folder(void)
+{
+    struct store *store;
+    struct stats stats = {0};
+    struct error error;
+
+    require(store_open(&store, ".", &error) == 0, "no content makes a folder unusable");
+    stats_probe(&stats, "app.work")->count = 1;
+
+    const struct stats_update updates[] = {{1, false, &stats}, {2, true, &stats}};
+
+    if (store_update_stats(store, updates, 2) == 0)
+        require(view_both_ways(&stats_command, "."), "statistics that were written can be read");
+    stats_free(&stats);
+    store_close(store);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    enter_empty_folder();
+    unpack(data, size);
+    view_both_ways(&list_command, ".");
+    view_both_ways(&show_command, ".");
+    view_both_ways(&stats_command, ".");
+    continue_in_folder();
+    return 0;
+}

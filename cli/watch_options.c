@@ -24,6 +24,7 @@ struct watch_options watch_options_default(void)
                                       .output_folder = DEFAULT_OUTPUT_FOLDER,
                                       .poll_ns = DEFAULT_POLL_NS,
                                       .on_incident = announce,
+                                      .metrics.loss_kind = known_loss_kind,
                                   }};
 }
 
@@ -66,6 +67,13 @@ int watch_options_take(struct watch_options *options, const struct command *comm
     case 'o':
         options->monitor.output_folder = optarg;
         return OPTION_TAKEN;
+    case OPTION_METRICS:
+        if (address_parse(optarg, &options->monitor.metrics.address, &error) < 0)
+            return command_misuse(command, "--metrics %s", error.message);
+        return OPTION_TAKEN;
+    case OPTION_METRICS_FILE:
+        options->monitor.metrics.file = optarg;
+        return *optarg ? OPTION_TAKEN : command_misuse(command, "--metrics-file needs a name");
     case OPTION_POLL:
         return take_poll(command, &options->monitor.poll_ns);
     default:

@@ -10,6 +10,8 @@
 
 enum {
     OPTION_POLL = 256,
+    OPTION_METRICS,
+    OPTION_METRICS_FILE,
     OPTION_FIRST_FREE,
 };
 
@@ -20,6 +22,8 @@ enum {
     {"rules", required_argument, NULL, 'r'}, \
     {"threshold", required_argument, NULL, 't'}, \
     {"output", required_argument, NULL, 'o'}, \
+    {"metrics", required_argument, NULL, OPTION_METRICS}, \
+    {"metrics-file", required_argument, NULL, OPTION_METRICS_FILE}, \
     {"poll", required_argument, NULL, OPTION_POLL}
 /* clang-format on */
 
@@ -27,6 +31,8 @@ enum {
     "  -r, --rules FILE            read rules from a JSON file; may be repeated\n"      \
     "  -t, --threshold PROBE=TIME  a rule in brief, such as 'libm.*=5us'; likewise\n"   \
     "  -o, --output DIR            save into DIR (default " DEFAULT_OUTPUT_FOLDER ")\n" \
+    "      --metrics [ADDR:]PORT   serve Prometheus metrics, by default on loopback\n"  \
+    "      --metrics-file FILE     keep them in FILE, for node_exporter\n"              \
     "      --poll TIME             look for breaches this often (default 5ms)\n"
 
 struct watch_options {

@@ -52,6 +52,11 @@ static const struct row heading = {
     {{"count"}, {"p50"}, {"p99"}, {"p99.9"}, {"max"}, {"limit"}, {"breaches"}}};
 static const struct text no_value = {"-"};
 
+const char *known_loss_kind(size_t index)
+{
+    return index < COUNT_OF(loss_words) ? loss_words[index].kind : NULL;
+}
+
 static bool is_used(const struct probe_stats *probe)
 {
     return probe->count || probe->breaches || probe->dropped || probe->incidents;

@@ -10,6 +10,9 @@
 /* A row per probe that was used, and beneath them the losses in plain words. */
 void stats_table_print(FILE *out, const struct stats *stats);
 
+/* The kinds of loss that the table has words for, one by one, and then NULL. */
+const char *known_loss_kind(size_t index);
+
 /* A line to free(), without a newline: "libm.fmod took 8.1 µs (limit 1 µs): x = 1e300, y = 3". */
 char *incident_summary(const json_t *incident);
 

@@ -20,7 +20,12 @@
 #define MAX_LOOKS 4
 
 /* seeds.py writes these. */
-enum step_kind { STEP_WRITE, STEP_RESIZE, STEP_LOOK, STEP_KINDS };
+enum step_kind {
+    STEP_WRITE,
+    STEP_RESIZE,
+    STEP_LOOK,
+    STEP_KINDS
+};
 
 struct step {
     uint16_t kind;
@@ -44,11 +49,11 @@ static struct monitor *start_monitor(void)
     struct error error;
 
     require(mkdir("segments", FOLDER_MODE) == 0, "the segment folder can be made");
-    require(rules_parse(&rules, "rules", rules_text, strlen(rules_text), &error) == 0 &&
-                monitor_create(&monitor, &options, &rules, &error) == 0 &&
-                monitor_add_folder(monitor, folder_open(AT_FDCWD, "segments"), "segments",
-                                   &error) == 0,
-            error.message);
+    require(
+        rules_parse(&rules, "rules", rules_text, strlen(rules_text), &error) == 0 &&
+            monitor_create(&monitor, &options, &rules, &error) == 0 &&
+            monitor_add_folder(monitor, folder_open(AT_FDCWD, "segments"), "segments", &error) == 0,
+        error.message);
     return monitor;
 }
 

@@ -12,13 +12,27 @@
 #include "triggers/monitor/publish.h"
 #include "triggers/stacks/stacks.h"
 
+static void export_totals(const struct stats *totals, bool were_stored, void *context)
+{
+    const struct monitor *monitor = context;
+    struct monitor_health health = {.can_write = were_stored};
+
+    for (const struct watched *host = monitor->hosts; host; host = host->next)
+        health.hosts++;
+    exporter_update(monitor->exporter, totals, health);
+}
+
 int monitor_create(struct monitor **created, const struct monitor_options *options,
                    struct rule_set *rules, struct error *error)
 {
     struct store *store = NULL;
-    const int result = store_open(&store, options->output_folder, error);
+    struct exporter *exporter = NULL;
+    int result = store_open(&store, options->output_folder, error);
 
+    if (result == 0)
+        result = exporter_create(&exporter, &options->metrics, options->output_folder, error);
     if (result < 0) {
+        store_close(store);
         rules_free(rules);
         return result;
     }
@@ -27,6 +41,9 @@ int monitor_create(struct monitor **created, const struct monitor_options *optio
 
     monitor->options = *options;
     monitor->store = store;
+    monitor->exporter = exporter;
+    if (exporter)
+        store_observe_totals(store, export_totals, monitor);
     monitor->symbols = symbols_create();
     monitor->inotify_fd = -1;
     monitor->identity = random_bits();
@@ -152,6 +169,7 @@ void monitor_destroy(struct monitor *monitor)
         return;
     discovery_close(monitor);
     store_close(monitor->store);
+    exporter_destroy(monitor->exporter);
     symbols_destroy(monitor->symbols);
     rules_free(&monitor->rules);
     free(monitor->rule_states);

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "triggers/metrics/exporter.h"
 #include "triggers/rules/rules.h"
 #include "triggers/store/stats.h"
 
@@ -22,6 +23,7 @@ struct monitor_options {
     const char *also_timed; /* a glob of probes to switch on without a rule, or NULL */
     bool keeps_totals;      /* for the outcome's statistics */
     void (*on_incident)(const json_t *incident, const char *path);
+    struct exporter_options metrics;
 };
 
 /* What a monitor has seen, in the end. */

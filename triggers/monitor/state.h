@@ -61,6 +61,7 @@ struct monitor {
     struct monitor_options options;
     struct store *store;
     struct symbols *symbols;
+    struct exporter *exporter; /* or NULL */
 
     struct rule_set rules;
     struct rule_state *rule_states;

@@ -19,6 +19,9 @@ struct store {
     struct log_limit log_limit;
     struct stats log_losses;     /* since store_open() */
     struct stats unsaved_losses; /* the part that stats.json lacks */
+
+    totals_observer *observer; /* or NULL */
+    void *observer_context;
 };
 
 struct text identity_text(uint64_t identity);

@@ -116,6 +116,21 @@ static int write_ledger(const struct store *store, const struct ledger *ledger)
     return result;
 }
 
+static void add_live(struct stats *stats, json_t *live)
+{
+    const char *identity;
+    json_t *process;
+
+    json_object_foreach(live, identity, process)
+        stats_add_json(stats, process);
+}
+
+void store_observe_totals(struct store *store, totals_observer *observer, void *context)
+{
+    store->observer = observer;
+    store->observer_context = context;
+}
+
 int store_update_stats(struct store *store, const struct stats_update *updates, size_t count)
 {
     struct ledger ledger = {0};
@@ -134,6 +149,10 @@ int store_update_stats(struct store *store, const struct stats_update *updates, 
     folder_unlock(store->fd);
     if (result == 0)
         stats_free(&store->unsaved_losses);
+    if (store->observer && ledger.live) {
+        add_live(&ledger.finished, ledger.live);
+        store->observer(&ledger.finished, result == 0, store->observer_context);
+    }
     stats_free(&ledger.finished);
     json_decref(ledger.live);
     json_decref(ledger.recent);
@@ -145,9 +164,6 @@ int stats_load(struct stats *stats, const char *folder, struct error *error)
     char *path = must_format("%s/" STATS_FILE, folder);
     json_t *json;
     const int result = read_file(AT_FDCWD, path, &json, error);
-    json_t *live = json_object_get(json, "live");
-    const char *identity;
-    json_t *process;
 
     free(path);
     if (result == -ENOENT)
@@ -156,8 +172,7 @@ int stats_load(struct stats *stats, const char *folder, struct error *error)
                          "the folder that it wrote",
                          folder);
     stats_add_json(stats, json_object_get(json, "finished"));
-    json_object_foreach(live, identity, process)
-        stats_add_json(stats, process);
+    add_live(stats, json_object_get(json, "live"));
     json_decref(json);
     return result;
 }

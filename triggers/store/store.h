@@ -80,4 +80,9 @@ struct stats_update {
  */
 int store_update_stats(struct store *store, const struct stats_update *updates, size_t count);
 
+typedef void totals_observer(const struct stats *totals, bool were_stored, void *context);
+
+/* Has each store_update_stats() report the folder's new totals, also if it cannot write them. */
+void store_observe_totals(struct store *store, totals_observer *observer, void *context);
+
 #endif

@@ -1,0 +1,17 @@
+/* Prometheus's text format, version 0.0.4. docs/metrics.md lists the metrics. */
+#ifndef TRIGGERS_METRICS_EXPOSITION_H
+#define TRIGGERS_METRICS_EXPOSITION_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "triggers/metrics/series.h"
+
+struct monitor_health {
+    size_t hosts;
+    bool can_write; /* to the output folder */
+};
+
+void exposition_write(FILE *out, const struct series *series, struct monitor_health health);
+
+#endif

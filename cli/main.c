@@ -24,6 +24,7 @@
     ROW(show) \
     ROW(dump) \
     ROW(stats) \
+    ROW(doctor) \
     /* end of the table */
 /* clang-format on */
 

@@ -36,6 +36,7 @@
 #define MAX_SPAN_DEPTH 32U
 #define MAX_OPERATIONS (1U << 24)
 #define MIN_RING_BYTES (16U << 10)
+#define DEFAULT_RING_BYTES (256U << 10)
 #define MAX_RING_BYTES (256U << 20)
 
 #define PROBE_NAME_BYTES 96U

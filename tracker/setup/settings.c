@@ -7,7 +7,7 @@
 #include "tracker/common/layout.h"
 
 struct settings settings = {
-    .ring_bytes = 256U << 10,
+    .ring_bytes = DEFAULT_RING_BYTES,
     .max_operations = 16384,
     .abandon_after_ns = 600 * NS_PER_S,
 };

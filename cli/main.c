@@ -19,6 +19,8 @@
 #define COMMANDS(ROW) \
     ROW(run) \
     ROW(monitor) \
+    ROW(snapshot) \
+    ROW(mark) \
     ROW(check) \
     ROW(list) \
     ROW(show) \

@@ -2,7 +2,7 @@
 
 FAMILIES := $(patsubst probes/families/%/,%,$(sort $(dir $(wildcard probes/families/*/*.c))))
 FAMILY_LIBRARIES := $(FAMILIES:%=$(BUILD)/lib/slowtrap/libslowtrap-%.so)
-GENERATED_HEADERS := $(FAMILIES:%=$(BUILD)/generated/%/versions.h)
+GENERATED_HEADERS := $(patsubst %,$(BUILD)/generated/%/versions.h,libc $(FAMILIES))
 
 # The library whose functions a family wraps, if it is not libc.
 WRAPPED_libm := libm.so.6

@@ -30,10 +30,18 @@ $(BUILD)/obj/libslowtrap.o: $(call host_objects,$(HOST_SOURCES))
 
 $(BUILD)/lib/libslowtrap.a: $(BUILD)/obj/libslowtrap.o
 
-$(BUILD)/lib/$(SONAME): $(BUILD)/obj/libslowtrap.o probes/libslowtrap.map
+# Only the shared library wraps _exit and exec. The wrappers come first, and so their constructor.
+SHARED_OBJECTS := $(call host_objects,probes/endings/wrappers.c probes/families/resolve.c \
+    $(HOST_SOURCES))
+VERSION_MAPS := probes/libslowtrap.map $(BUILD)/generated/libc/versions.map
+
+$(call host_objects,probes/endings/wrappers.c): | $(BUILD)/generated/libc/versions.h
+
+$(BUILD)/lib/$(SONAME): $(BUILD)/obj/libslowtrap.o $(SHARED_OBJECTS) $(VERSION_MAPS)
 	$(call step,LD)
-	$(Q)READELF=$(READELF) mk/check-exports $^
-	$(Q)$(LINK_SHARED) -Wl,--version-script,probes/libslowtrap.map $< $(HOST_LIBS) -o $@
+	$(Q)READELF=$(READELF) mk/check-exports $< probes/libslowtrap.map
+	$(Q)$(LINK_SHARED) $(VERSION_MAPS:%=-Wl,--version-script,%) $(SHARED_OBJECTS) \
+	    $(HOST_LIBS) -o $@
 
 $(BUILD)/lib/libslowtrap.so: $(BUILD)/lib/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@

@@ -148,6 +148,12 @@ SLOWTRAP_IMPL_API bool slowtrap_lap(struct slowtrap_probe *probe,
 SLOWTRAP_IMPL_API void slowtrap_mark(struct slowtrap_probe *probe,
                                      const struct slowtrap_values *values);
 
+/*
+ * Has the monitor save an incident of the kind "manual": the caller's stack, the history of all
+ * threads up to here, and what is in flight. Waits for nothing; a dormant program does nothing.
+ */
+SLOWTRAP_IMPL_API void slowtrap_snapshot(void);
+
 #endif /* SLOWTRAP_DISABLE */
 
 #ifdef __cplusplus

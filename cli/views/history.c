@@ -12,8 +12,10 @@
 #define SHOWN_EVENTS 8U
 #define COLUMN_WIDTH 8U
 
-/* The thread's events up to the breach, of which only the last are kept. */
+/* The thread's events and the notes up to the breach, of which only the last are kept. */
 struct tail {
+    uint64_t tid; /* 0: all threads */
+    int32_t tids[SHOWN_EVENTS];
     struct event events[SHOWN_EVENTS]; /* event n is at n % SHOWN_EVENTS */
     char *texts[SHOWN_EVENTS];
     uint64_t count;
@@ -21,12 +23,13 @@ struct tail {
     uint64_t last_ns;
 };
 
-static void keep(struct tail *tail, const struct event *event)
+static void keep(struct tail *tail, const struct event *event, int32_t tid)
 {
     const size_t at = (size_t)(tail->count % SHOWN_EVENTS);
 
     free(tail->texts[at]);
     tail->texts[at] = event->text ? must_strdup(event->text) : NULL;
+    tail->tids[at] = tid;
     tail->events[at] = *event;
     tail->events[at].text = tail->texts[at];
     if (tail->count++ == 0)
@@ -34,16 +37,17 @@ static void keep(struct tail *tail, const struct event *event)
     tail->last_ns = event->time_ns;
 }
 
-static int read_tail(struct trace_reader *reader, uint64_t tid, uint64_t breach_ns,
-                     struct tail *tail, struct error *error)
+static int read_tail(struct trace_reader *reader, uint64_t breach_ns, struct tail *tail,
+                     struct error *error)
 {
     const struct trace_thread *thread;
     struct event event;
     int result;
 
     while ((result = trace_reader_next(reader, &event, &thread, error)) > 0) {
-        if (event.time_ns <= breach_ns && (uint64_t)thread->tid == tid)
-            keep(tail, &event);
+        if (event.time_ns <= breach_ns &&
+            (tail->tid == 0 || (uint64_t)thread->tid == tail->tid || event.kind == EVENT_NOTE))
+            keep(tail, &event, thread->tid);
     }
     return result;
 }
@@ -82,13 +86,17 @@ static void print_row(struct section *section, const char *when, const char *too
                  what);
 }
 
-static void print_event(struct section *section, const struct event *event, uint64_t breach_ns)
+static void print_event(struct section *section, const struct tail *tail, size_t at,
+                        uint64_t breach_ns)
 {
+    const struct event *event = &tail->events[at];
     const uint64_t earlier_ns = breach_ns - event->time_ns;
     const bool has_duration = event_traits[event->kind].has_duration;
     char *when = must_format("%s%s", earlier_ns ? "-" : "", text_duration(earlier_ns).chars);
     char *what = describe(event);
 
+    if (tail->tid == 0 && tail->tids[at] != 0)
+        phrase_append(&what, "  (thread %d)", tail->tids[at]);
     print_row(section, when, has_duration ? text_duration(event->duration_ns).chars : "", what);
     free(what);
     free(when);
@@ -97,17 +105,18 @@ static void print_event(struct section *section, const struct event *event, uint
 static void print_tail(struct section *section, const struct tail *tail, uint64_t breach_ns)
 {
     const bool is_cut = tail->count > SHOWN_EVENTS;
+    const char *where = tail->tid != 0 ? " on this thread" : "";
 
     if (tail->count == 0) {
-        section_line(section, "no events on this thread");
+        section_line(section, "no events%s", where);
         return;
     }
-    section_line(section, "%s event%s on this thread in %s%s:", text_count(tail->count).chars,
-                 tail->count == 1 ? "" : "s", text_duration(breach_ns - tail->first_ns).chars,
-                 is_cut ? ", the last ones" : "");
+    section_line(section, "%s event%s%s in %s%s:", text_count(tail->count).chars,
+                 tail->count == 1 ? "" : "s", where,
+                 text_duration(breach_ns - tail->first_ns).chars, is_cut ? ", the last ones" : "");
     print_row(section, "when", "took", "what");
     for (uint64_t n = is_cut ? tail->count - SHOWN_EVENTS : 0; n < tail->count; n++)
-        print_event(section, &tail->events[n % SHOWN_EVENTS], breach_ns);
+        print_event(section, tail, (size_t)(n % SHOWN_EVENTS), breach_ns);
 }
 
 /* A damaged trace is shown as far as it is whole. */
@@ -116,13 +125,12 @@ static int print_trace(struct section *section, const char *path, const json_t *
 {
     const uint64_t breach_ns = field_count(incident, "monotonic_ns");
     struct trace_reader *reader;
-    struct tail tail = {0};
+    struct tail tail = {.tid = field_count(incident, "tid")};
     int result = trace_reader_open(path, &reader, error);
 
     if (result < 0)
         return result;
-    result = read_tail(reader, field_count(incident, "tid"), breach_ns ? breach_ns : UINT64_MAX,
-                       &tail, error);
+    result = read_tail(reader, breach_ns ? breach_ns : UINT64_MAX, &tail, error);
     if (result == 0 || tail.count > 0)
         print_tail(section, &tail, breach_ns ? breach_ns : tail.last_ns);
     for (size_t i = 0; i < SHOWN_EVENTS; i++)

@@ -12,6 +12,8 @@
 #include "triggers/base/text.h"
 #include "triggers/store/fields.h"
 
+#define SHOWN_IN_FLIGHT 12U
+
 static void print_field(FILE *out, const json_t *incident, const char *key)
 {
     const char *text = field_text(incident, key, NULL);
@@ -126,6 +128,28 @@ static void print_samples(FILE *out, const json_t *samples)
     }
 }
 
+static void print_in_flight(FILE *out, const json_t *incident)
+{
+    const json_t *items = json_object_get(incident, "in_flight");
+    const uint64_t total = field_count(incident, "in_flight_count");
+    struct section section = {out, "open"};
+    size_t shown = 0;
+
+    for (; shown < json_array_size(items) && shown < SHOWN_IN_FLIGHT; shown++) {
+        const json_t *item = json_array_get(items, shown);
+        char *text = phrase_in_flight(item);
+
+        append_task(&text, ", on ", field_text(item, "thread", NULL), field_count(item, "tid"));
+        section_line(&section, "%s", text);
+        free(text);
+    }
+    if (total > shown)
+        section_line(&section, "and %s more; --json lists the oldest",
+                     text_count(total - shown).chars);
+    else if (items && shown == 0)
+        section_line(&section, "nothing was in flight");
+}
+
 static void print_missing(FILE *out, const json_t *missing)
 {
     struct section section = {out, "missing"};
@@ -154,6 +178,7 @@ void incident_print(FILE *out, const struct incident *incident)
     stack_print(&(struct section){out, "stack"}, json);
     print_began(out, json_object_get(json, "began"));
     print_samples(out, json_object_get(json, "samples"));
+    print_in_flight(out, json);
     print_missing(out, json_object_get(json, "missing"));
     history_print(out, incident);
     section_line(&(struct section){out, "saved"}, "%s", incident->path);

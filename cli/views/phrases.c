@@ -1,6 +1,7 @@
 #include "cli/views/phrases.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,9 +67,33 @@ static void append_comparison(char **phrase, const char *limit_name, uint64_t li
     phrase_append(phrase, ")");
 }
 
+static char *process_headline(const json_t *incident, const char *kind)
+{
+    const char *signal = field_text(incident, "signal_name", NULL);
+    char *phrase = must_strdup(field_text(incident, "process", "a process"));
+
+    if (field_count(incident, "pid") != 0)
+        phrase_append(&phrase, " (%" PRIu64 ")", field_count(incident, "pid"));
+    if (strcmp(kind, "manual") == 0)
+        phrase_append(&phrase, ": snapshot on request");
+    else if (signal)
+        phrase_append(&phrase, " was killed by %s", signal);
+    else if (json_is_true(json_object_get(incident, "uncertain")))
+        phrase_append(&phrase, " ended without calling exit, and may have crashed");
+    else
+        phrase_append(&phrase, " crashed or was killed");
+    if (json_is_true(json_object_get(incident, "core_dumped")))
+        phrase_append(&phrase, " and dumped core");
+    return phrase;
+}
+
 char *phrase_headline(const json_t *incident, const json_t *typical_ns)
 {
     const char *kind = field_text(incident, "kind", "unknown");
+
+    if (strcmp(kind, "crash") == 0 || strcmp(kind, "manual") == 0)
+        return process_headline(incident, kind);
+
     const struct wording *wording = find_wording(kind);
     const json_t *duration_ns = json_object_get(incident, "duration_ns");
     char *phrase =
@@ -136,20 +161,40 @@ char *phrase_shell_word(const char *path)
     return word;
 }
 
+static void append_id_and_values(char **phrase, const json_t *object)
+{
+    char *values = phrase_values(json_object_get(object, "values"));
+    const char *id = field_text(object, "id", NULL);
+
+    if (id)
+        phrase_append(phrase, ": id %s", id);
+    if (*values)
+        phrase_append(phrase, "%s %s", id ? "," : ":", values);
+    free(values);
+}
+
+char *phrase_in_flight(const json_t *item)
+{
+    const bool is_lap = strcmp(field_text(item, "kind", ""), "lap") == 0;
+    char *phrase =
+        must_format("%s, %s %s%s", field_text(item, "probe", "?"), is_lap ? "last lap" : "open for",
+                    text_duration(field_count(item, "age_ns")).chars, is_lap ? " before" : "");
+
+    append_id_and_values(&phrase, item);
+    return phrase;
+}
+
 char *incident_summary(const json_t *incident)
 {
     char *line = phrase_headline(incident, NULL);
-    char *values = phrase_values(json_object_get(incident, "values"));
-    const char *id = field_text(incident, "id", NULL);
+    const uint64_t in_flight = field_count(incident, "in_flight_count");
 
-    if (id)
-        phrase_append(&line, ": id %s", id);
-    if (*values)
-        phrase_append(&line, "%s %s", id ? "," : ":", values);
+    append_id_and_values(&line, incident);
+    if (in_flight != 0)
+        phrase_append(&line, ", with %s in flight", text_count(in_flight).chars);
 
     char *printable = text_printable(line);
 
-    free(values);
     free(line);
     return printable;
 }

@@ -33,6 +33,8 @@ static const struct {
     {"reclaim_stall", "times a thread stayed inside a keyed probe, and held up reclamation"},
     {LOSS_INCIDENT_WRITE, "incidents could not be written; is the disk full?"},
     {LOSS_SEGMENT, "times a segment could not be made or read"},
+    {LOSS_CRASH_RATE, "crashes or kills got no incident: they came too fast"},
+    {LOSS_SNAPSHOT_RATE, "calls of slowtrap_snapshot() got no incident: they came too fast"},
     {LOSS_LOG_RATE, "breaches were counted but not logged: they came too fast"},
     {LOSS_LOG_WRITE, "lines could not be written to breaches.log; is the disk full?"},
     {LOSS_LOG_ROTATED, "old lines of breaches.log made way for newer ones"},

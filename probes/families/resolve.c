@@ -153,3 +153,8 @@ void family_resolve(struct family_symbol *symbols, size_t count)
 {
     dl_iterate_phdr(search_object, &(struct search){.symbols = symbols, .count = count});
 }
+
+void family_resolve_from_start(struct family_symbol *symbols, size_t count)
+{
+    dl_iterate_phdr(search_object, &(struct search){symbols, count, .past_this_library = true});
+}

@@ -16,6 +16,9 @@ struct family_symbol {
  */
 void family_resolve(struct family_symbol *symbols, size_t count);
 
+/* The same from the first object on, for a library that comes after the one that it wraps. */
+void family_resolve_from_start(struct family_symbol *symbols, size_t count);
+
 /* Relaxed: the address is of code that the loader had finished with before any constructor ran. */
 static inline void *family_symbol_address(const struct family_symbol *symbol)
 {

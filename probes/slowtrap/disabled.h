@@ -99,6 +99,10 @@ SLOWTRAP_IMPL_INLINE void slowtrap_mark(struct slowtrap_probe *probe,
 {
 }
 
+SLOWTRAP_IMPL_INLINE void slowtrap_snapshot(void)
+{
+}
+
 /* NOLINTEND(misc-unused-parameters) */
 #pragma GCC diagnostic pop
 

@@ -45,6 +45,10 @@
 #define PATH_BYTES 304U
 #define BUILD_ID_BYTES 32U
 
+#define MAX_NOTES 32U
+#define NOTE_BYTES 248U
+#define SNAPSHOT_PATH_BYTES 4096U
+
 #define HISTOGRAM_ROW_POOL 1024U
 #define BREACH_RECORDS 1088U
 #define BREACH_RESERVE 64U /* of the records, kept for breaches much slower than a storm's */
@@ -99,10 +103,15 @@ struct segment_process {
     char working_folder[PATH_BYTES]; /* at start; modules may have relative paths */
 };
 
+struct segment_note {
+    uint64_t ticks; /* 0 while it is unused or being written */
+    char text[NOTE_BYTES];
+};
+
 struct segment_header {
     uint64_t magic;
     uint32_t version;
-    uint32_t exited; /* the host ran its exit handlers */
+    uint32_t exited; /* the host has called exit() or one of its kin */
     struct segment_process process;
 
     /* Counts are stored with release once the entries are whole; the monitor acquires them. */
@@ -113,12 +122,20 @@ struct segment_header {
     uint32_t operations_used; /* no operation at or above this index was ever open */
     int32_t setup_errno;      /* the last reason why a thread, table or child got no room */
     uint64_t breach_doorbell; /* changes after a breach, so that the monitor polls one word */
+    uint32_t snapshots_requested; /* by `slowtrap snapshot` */
+    uint32_t snapshots_answered;  /* the monitor's, stored after `snapshot_path` */
+    uint32_t leaving;             /* calls of exec or daemon() that have not returned */
+    uint16_t marks_endings;       /* _exit() sets `exited` too, and `leaving` is kept */
+    uint16_t ending_is_judged;    /* the monitor's */
+    uint64_t notes_added;         /* by `slowtrap mark` */
     uint64_t losses[LOSS_KINDS];
     struct segment_area operations;
     struct segment_area threads[MAX_THREADS];
 
     struct segment_probe probes[MAX_PROBES] CACHE_ALIGNED;
     struct segment_module modules[MAX_MODULES];
+    struct segment_note notes[MAX_NOTES];
+    char snapshot_path[SNAPSHOT_PATH_BYTES];
 };
 
 /* ---- Operations in flight ------------------------------------------------------------------- */
@@ -158,6 +175,7 @@ enum breach_kind {
     BREACH_THRESHOLD,
     BREACH_REPLACED,
     BREACH_ABANDONED,
+    BREACH_MANUAL, /* slowtrap_snapshot(); it has no probe */
 };
 
 struct thread_identity {

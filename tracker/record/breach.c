@@ -96,7 +96,8 @@ void breach_keep(struct thread *thread, const struct breach *breach)
 {
     struct thread_area *area = thread->area;
 
-    arch_local_increment(&area->tallies[meta_probe(breach->meta)].breaches);
+    if (breach->kind != BREACH_MANUAL)
+        arch_local_increment(&area->tallies[meta_probe(breach->meta)].breaches);
 
     const uint64_t serial = reserve_record(thread, breach->duration_ticks);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <float.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -44,6 +45,7 @@ static void describe_process(struct segment_header *header, uint64_t identity)
 
     header->magic = SEGMENT_MAGIC;
     header->version = SEGMENT_VERSION;
+    header->marks_endings = host.marks_endings;
     process->identity = identity;
     process->created = clock_anchor_now(host.clock_source);
     process->pid = host.pid = getpid();
@@ -128,6 +130,11 @@ static void after_fork_in_child(void)
     setup_unlock();
 }
 
+static void mark_exit(void)
+{
+    store_release(&host.header->exited, 1);
+}
+
 static int start_first(void)
 {
     const uint64_t identity = new_identity();
@@ -163,6 +170,7 @@ int process_start(void)
     if (!error) {
         host.recording = true;
         pthread_atfork(before_fork, setup_unlock, after_fork_in_child);
+        at_quick_exit(mark_exit);
     }
     return error;
 }
@@ -185,5 +193,5 @@ void process_exit(void)
     if (!host.recording)
         return;
     modules_refresh();
-    store_release(&host.header->exited, 1);
+    mark_exit();
 }

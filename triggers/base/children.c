@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tracker/common/clock.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/proc.h"
 
@@ -14,6 +15,13 @@ struct assistant {
     bool has_ended;
     int status;
 };
+
+static struct reaped {
+    pid_t pid;
+    int status;
+    uint64_t time_ns;
+} reaped[512];
+static size_t reaped_count;
 
 static struct assistant *assistants;
 static size_t assistant_count, assistant_capacity;
@@ -87,8 +95,22 @@ pid_t children_reap_other(int *status)
 
         if (pid == 0 && assistant_count != 0 && children_visit_others(NULL, NULL) == 0)
             return -1;
+        if (pid > 0)
+            reaped[reaped_count++ % COUNT_OF(reaped)] =
+                (struct reaped){pid, *status, clock_monotonic_ns()};
         if (!assistant)
             return pid;
         *assistant = (struct assistant){pid, true, *status};
     }
+}
+
+bool children_recall(pid_t pid, uint64_t since_ns, int *status)
+{
+    for (size_t i = 0; i < COUNT_OF(reaped); i++) {
+        if (reaped[i].pid == pid && reaped[i].time_ns > since_ns) {
+            *status = reaped[i].status;
+            return true;
+        }
+    }
+    return false;
 }

@@ -6,6 +6,7 @@
 #define TRIGGERS_BASE_CHILDREN_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Marks a new child as an assistant. */
@@ -16,6 +17,9 @@ bool children_reap_assistant(pid_t pid, bool wait, int *status);
 
 /* Reaps one child that is no assistant. Returns it, 0 if all still run, or -1 if there is none. */
 pid_t children_reap_other(int *status);
+
+/* The status of a child that was reaped after `since_ns`, if it is among the last few hundred. */
+bool children_recall(pid_t pid, uint64_t since_ns, int *status);
 
 /* Calls `visit`, unless it is NULL, for each child that is no assistant. Returns their number. */
 size_t children_visit_others(void (*visit)(pid_t pid, void *context), void *context);

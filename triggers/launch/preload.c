@@ -12,6 +12,7 @@
 #include "tracker/common/glob.h"
 #include "triggers/base/memory.h"
 
+#define CORE_LIBRARY "libslowtrap.so.0"
 #define LIBRARY_PREFIX "libslowtrap-"
 #define LIBRARY_SUFFIX ".so"
 
@@ -126,6 +127,13 @@ int preload_list(const struct rule_set *rules, const char *also, const char *scr
     for (int i = 0; i < count; i++) {
         add_if_named(&wishes, folder, files[i]->d_name, list);
         free(files[i]);
+    }
+    /* Ahead of libc, where its wrappers of _exit and exec take effect. */
+    if (**list != '\0') {
+        char *longer = must_format("%s:%s/../" CORE_LIBRARY, *list, folder);
+
+        free(*list);
+        *list = longer;
     }
     free(files);
     free(folder);

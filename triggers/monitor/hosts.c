@@ -4,8 +4,11 @@
 
 #include "triggers/monitor/accounts.h"
 #include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident_crash.h"
+#include "triggers/monitor/incident_manual.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/monitor/timeouts.h"
+#include "triggers/segments/ending.h"
 
 /* inotify tells of an end sooner, where there is inotify. */
 #define LIVENESS_INTERVAL_NS (250 * NS_PER_MS)
@@ -46,6 +49,8 @@ static uint64_t work_on(struct monitor *monitor, struct watched *host, uint64_t 
     const bool has_backlog = host->has_unread_breaches && judge_records(&round);
 
     publish_to_host(monitor, host);
+    if (manual_is_requested(host->segment))
+        manual_answer(&round);
     if (watches_timeouts(host) && now_ns >= host->timeouts_due_ns)
         timeouts_judge(&round);
 
@@ -67,7 +72,7 @@ static uint64_t poll_host(struct monitor *monitor, struct watched *host, uint64_
     host->has_unread_breaches |= doorbell != host->doorbell || !host->lives;
     host->doorbell = doorbell;
     if (!segment_damage(host->segment) &&
-        (host->has_unread_breaches || host->pending ||
+        (host->has_unread_breaches || host->pending || manual_is_requested(host->segment) ||
          (watches_timeouts(host) && now_ns >= host->timeouts_due_ns)))
         due_ns = work_on(monitor, host, now_ns);
     report_troubles(monitor, host);
@@ -83,6 +88,23 @@ static bool liveness_is_due(struct monitor *monitor, uint64_t now_ns)
     return true;
 }
 
+static void check_life(struct watched *host, uint64_t now_ns)
+{
+    if (host->seen_alive_ns == 0)
+        ending_await(host->segment);
+    host->lives = segment_host_lives(host->segment);
+    if (host->lives || host->seen_alive_ns == 0)
+        host->seen_alive_ns = now_ns;
+}
+
+static void judge_ending(struct monitor *monitor, struct watched *host)
+{
+    struct round round = begin_round(monitor, host);
+
+    if (!host->is_shunned)
+        incident_judge_ending(&round);
+}
+
 uint64_t hosts_poll(struct monitor *monitor, uint64_t now_ns)
 {
     const bool checks_liveness = liveness_is_due(monitor, now_ns);
@@ -92,14 +114,15 @@ uint64_t hosts_poll(struct monitor *monitor, uint64_t now_ns)
     while (*link) {
         struct watched *host = *link;
 
-        if (checks_liveness && host->lives)
-            host->lives = segment_host_lives(host->segment);
+        if (host->lives && (checks_liveness || host->seen_alive_ns == 0))
+            check_life(host, now_ns);
         if (!host->is_shunned)
             due_ns = earlier(due_ns, poll_host(monitor, host, now_ns));
         if (host->lives || (host->has_unread_breaches && !host->is_shunned)) {
             link = &host->next;
             continue;
         }
+        judge_ending(monitor, host);
         *link = host->next;
         accounts_close_host(monitor, host);
     }

@@ -90,13 +90,18 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
         incidents_advance(round, false);
 }
 
-static void destroy(struct monitor *monitor, struct pending_incident *incident)
+void incident_release(struct pending_incident *incident)
 {
-    monitor->pending_bytes -= incident->counted_bytes;
     json_decref(incident->missing);
     history_free(&incident->history);
     module_list_free(&incident->space.modules);
     free(incident->capture);
+}
+
+static void destroy(struct monitor *monitor, struct pending_incident *incident)
+{
+    monitor->pending_bytes -= incident->counted_bytes;
+    incident_release(incident);
     free(incident);
 }
 

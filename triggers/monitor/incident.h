@@ -36,6 +36,9 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
 /* Notes evidence that could not be had. */
 void incident_lacks(struct pending_incident *incident, const char *what, const char *reason);
 
+/* Frees what the incident holds, but not itself. */
+void incident_release(struct pending_incident *incident);
+
 /*
  * Saves the host's incidents that are due, or all of them, and gives the host its room back.
  * Returns when the next one is due, or NEVER.

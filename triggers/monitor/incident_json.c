@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "triggers/monitor/incident_in_flight.h"
 #include "triggers/segments/locate.h"
 #include "triggers/segments/tallies.h"
 #include "triggers/store/fields.h"
@@ -13,6 +14,12 @@ static json_t *time_json(const struct timebase *timebase, uint64_t ticks)
     return json_string(text_time(timebase_unix_ns(timebase, ticks)).chars);
 }
 
+static void add_time(json_t *json, const struct timebase *timebase, uint64_t ticks)
+{
+    json_object_set_new(json, "time", time_json(timebase, ticks));
+    json_object_set_new(json, "monotonic_ns", count_json(timebase_monotonic_ns(timebase, ticks)));
+}
+
 static void add_thread(json_t *json, const struct round *round,
                        const struct pending_incident *incident, struct thread_identity thread)
 {
@@ -22,7 +29,7 @@ static void add_thread(json_t *json, const struct round *round,
         json_object_set_new(json, "thread", text_json(thread.name));
 }
 
-static void add_values(json_t *json, const struct known_probe *probe, const struct value *values)
+void incident_add_values(json_t *json, const struct known_probe *probe, const struct value *values)
 {
     json_t *object = json_object();
 
@@ -87,15 +94,27 @@ json_t *incident_json(const struct round *round, const struct pending_incident *
                   segment->process.pid, "process", text_json(segment->process.name));
 
     add_thread(json, round, incident, breach->thread);
-    json_object_set_new(json, "time", time_json(&round->timebase, breach->end_ticks));
-    json_object_set_new(json, "monotonic_ns",
-                        count_json(timebase_monotonic_ns(&round->timebase, breach->end_ticks)));
+    add_time(json, &round->timebase, breach->end_ticks);
     add_durations(json, round, incident);
-    add_values(json, probe, breach->values);
+    incident_add_values(json, probe, breach->values);
     if (probe->is_family)
         json_object_set_new(json, "call", json_true());
     if (breach->is_keyed)
         add_operation(json, round, incident);
+    return json;
+}
+
+json_t *incident_process_json(const struct round *round, const struct pending_incident *incident)
+{
+    const struct segment_process *process = &round->host->segment->process;
+    const struct seen_breach *breach = &incident->breach;
+    json_t *json = json_pack("{si ss si so}", "format", INCIDENT_FORMAT, "kind", breach->kind,
+                             "pid", process->pid, "process", text_json(process->name));
+
+    if (breach->thread.tid != 0)
+        add_thread(json, round, incident, breach->thread);
+    add_time(json, &round->timebase, breach->end_ticks);
+    incident_add_in_flight(json, round, breach->end_ticks);
     return json;
 }
 

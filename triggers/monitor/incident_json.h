@@ -8,6 +8,12 @@
 /* A new object with all that the breach's record says. */
 json_t *incident_json(const struct round *round, const struct pending_incident *incident);
 
+/* The same for an incident of the whole process, which has no probe, with what is in flight. */
+json_t *incident_process_json(const struct round *round, const struct pending_incident *incident);
+
+/* Adds `values`, unless there is none. */
+void incident_add_values(json_t *json, const struct known_probe *probe, const struct value *values);
+
 /* A new `history` object. */
 json_t *incident_history_json(const struct round *round, const struct pending_incident *incident,
                               const struct history_summary *summary);

@@ -66,35 +66,46 @@ static void note_failure(struct monitor *monitor, int result)
     stats_add_loss(&monitor->own, LOSS_INCIDENT_WRITE, 1);
 }
 
-static void note_success(const struct round *round, const struct pending_incident *incident,
-                         const char *name, const json_t *json)
+static void note_success(struct monitor *monitor, const json_t *json, const char *path)
 {
-    struct monitor *monitor = round->monitor;
-    char *path = must_format("%s/%s", store_path(monitor->store), name);
-
     if (monitor->cannot_save)
         say("saving incidents in %s works again", store_path(monitor->store));
     monitor->cannot_save = false;
     monitor->outcome.incidents++;
-    add_relaxed(&round->host->segment->header->probes[incident->breach.probe_index].incidents, 1);
     if (monitor->options.on_incident)
         monitor->options.on_incident(json, path);
-    free(path);
 }
 
-void incident_save(struct round *round, struct pending_incident *incident)
+static char *save(struct round *round, struct pending_incident *incident, const char *subject,
+                  json_t *json)
 {
-    const struct seen_breach *breach = &incident->breach;
-    json_t *json = incident_json(round, incident);
-    char *name =
-        incident_name(timebase_unix_ns(&round->timebase, breach->end_ticks),
-                      round->host->segment->probes[breach->probe_index]->name, incident->identity);
+    char *name = incident_name(timebase_unix_ns(&round->timebase, incident->breach.end_ticks),
+                               subject, incident->identity);
     const int result = write_folder(round, incident, name, json);
+    char *path = result == 0 ? must_format("%s/%s", store_path(round->monitor->store), name) : NULL;
 
     if (result == 0)
-        note_success(round, incident, name, json);
+        note_success(round->monitor, json, path);
     else if (result != -EEXIST)
         note_failure(round->monitor, result);
     free(name);
     json_decref(json);
+    return path;
+}
+
+void incident_save(struct round *round, struct pending_incident *incident)
+{
+    const struct segment *segment = round->host->segment;
+    const uint32_t probe_index = incident->breach.probe_index;
+    char *path =
+        save(round, incident, segment->probes[probe_index]->name, incident_json(round, incident));
+
+    if (path)
+        add_relaxed(&segment->header->probes[probe_index].incidents, 1);
+    free(path);
+}
+
+char *incident_save_process(struct round *round, struct pending_incident *incident, json_t *json)
+{
+    return save(round, incident, incident->breach.kind, json);
 }

@@ -2,6 +2,7 @@
 
 #include "tracker/common/policy.h"
 #include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident_manual.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/segments/locate.h"
 
@@ -91,6 +92,10 @@ static bool exceeds(const struct round *round, const struct seen_breach *breach,
 
 static void judge_record(struct round *round, struct seen_breach *breach)
 {
+    if (breach->is_manual) {
+        manual_take_record(round, breach);
+        return;
+    }
     publish_to_host(round->monitor, round->host); /* the record may have brought a new probe */
 
     const struct probe_rules *rules = &round->host->probe_rules[breach->probe_index];

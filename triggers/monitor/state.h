@@ -40,6 +40,8 @@ struct watched {
     bool lives;
     bool is_shunned; /* its segment is damaged, and only its end is awaited */
     int32_t reported_errno;
+    uint64_t seen_alive_ns;  /* 0 if it never was */
+    struct limiter requests; /* of `slowtrap snapshot` */
 
     struct probe_rules *probe_rules;
     uint32_t matched_probes;
@@ -76,7 +78,8 @@ struct monitor {
 
     struct watched *hosts;
     size_t pending_bytes;
-    bool cannot_save; /* and it has been said */
+    struct limiter faults, kills, snapshots; /* for the incidents that have no rule */
+    bool cannot_save;                        /* and it has been said */
 
     struct watched *ended; /* hosts whose totals are not yet on disk */
     uint64_t stats_due_ns;

@@ -13,6 +13,7 @@ static const char *const kind_names[] = {
     [BREACH_THRESHOLD] = "threshold",
     [BREACH_REPLACED] = "replaced",
     [BREACH_ABANDONED] = "abandoned",
+    [BREACH_MANUAL] = "manual",
 };
 
 static const struct breach_record *record_of(const struct known_thread *thread, uint64_t serial)
@@ -59,7 +60,8 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
 
     if (meta_probe(record.meta) >= segment->probe_count)
         segment_refresh(segment);
-    if (meta_probe(record.meta) >= segment->probe_count || record.kind >= COUNT_OF(kind_names))
+    if ((meta_probe(record.meta) >= segment->probe_count && record.kind != BREACH_MANUAL) ||
+        record.kind >= COUNT_OF(kind_names))
         return false;
     *breach = (struct seen_breach){
         .kind = kind_names[record.kind],
@@ -70,7 +72,8 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
         .end_ticks = record.end_ticks,
         .duration_ticks = record.duration_ticks,
         .caller_pc = record.caller_pc,
-        .is_keyed = kind == RECORD_END || kind == RECORD_CANCEL,
+        .is_manual = record.kind == BREACH_MANUAL,
+        .is_keyed = record.kind != BREACH_MANUAL && (kind == RECORD_END || kind == RECORD_CANCEL),
     };
     if (breach->is_keyed) {
         breach->key.id = record.id;

@@ -15,6 +15,7 @@ struct seen_breach {
     uint64_t duration_ticks;
     uint64_t caller_pc;
     struct value values[MAX_VALUES];
+    bool is_manual; /* slowtrap_snapshot(): there is no probe, duration or value */
     bool is_keyed;
     struct operation_key key;
     uint64_t begin_pc;

@@ -7,6 +7,8 @@
 
 /* A later copy starts this far back, for records that were unfinished at the one before. */
 #define OVERLAP_WORDS (4 * RECORD_MAX_WORDS)
+/* All threads share this much when there is no window. */
+#define LATEST_WORDS (1U << 19)
 #define MAX_WORDS (UINT32_MAX / 2)
 
 /* Consecutive events from one excerpt, and what else it showed. */
@@ -115,6 +117,8 @@ static void collect_area(struct history *history, struct history_area *area,
         uint32_t count = words_to_copy(area, ring, thread->ring_words, i, position);
 
         count = count < thread->ring_words ? count : thread->ring_words;
+        if (history->most_words != 0 && count > history->most_words)
+            count = history->most_words;
         area->copied_to[i] = position;
         add_excerpt(history, area, ring_copy(ring, thread->ring_words - 1, buffer, count), &reach);
     }
@@ -138,6 +142,57 @@ void history_collect(struct history *history, const struct segment *segment)
     }
     for (uint32_t i = 0; i < count; i++)
         collect_area(history, &history->areas[i], segment->threads[i]);
+}
+
+/* What the idle ring holds from before a gap may be arbitrarily old. */
+static void keep_last_run(struct history *history, struct history_area *area)
+{
+    size_t first = area->count - 1;
+
+    while (first > 0 && area->events[first - 1].number + 1 == area->events[first].number)
+        first--;
+    area->count -= first;
+    history->event_count -= first;
+    memmove(area->events, area->events + first, area->count * sizeof(*area->events));
+    area->first_number = area->events[0].number;
+}
+
+void history_collect_latest(struct history *history, const struct segment *segment,
+                            uint64_t to_ticks)
+{
+    const uint32_t share = LATEST_WORDS / (segment->thread_count + 1);
+
+    history->to_ticks = to_ticks;
+    history->most_words = share > CAPTURE_RING_WORDS ? share : CAPTURE_RING_WORDS;
+    history_collect(history, segment);
+    for (uint32_t i = 0; i < history->area_count; i++) {
+        if (history->areas[i].count != 0)
+            keep_last_run(history, &history->areas[i]);
+    }
+}
+
+bool history_exists(const struct segment *segment)
+{
+    for (uint32_t i = 0; i < 2 * segment->thread_count; i++) {
+        const struct known_thread *thread = segment->threads[i / 2];
+
+        if (load_relaxed(&layout_ring(thread->area, thread->ring_words, i % 2)->head) != 0)
+            return true;
+    }
+    return false;
+}
+
+uint64_t history_last_ticks(const struct history *history)
+{
+    uint64_t ticks = 0;
+
+    for (uint32_t i = 0; i < history->area_count; i++) {
+        const struct history_area *area = &history->areas[i];
+
+        if (area->count != 0 && area->events[area->count - 1].ticks > ticks)
+            ticks = area->events[area->count - 1].ticks;
+    }
+    return ticks;
 }
 
 void history_add_capture(struct history *history, uint32_t thread_index,

@@ -31,6 +31,7 @@ struct history_area {
 /* Zeroed but for the window, it is empty. */
 struct history {
     uint64_t from_ticks, to_ticks;
+    uint32_t most_words; /* to copy from one ring; 0: no limit */
     struct history_area *areas;
     uint32_t area_count;
     uint64_t *words;
@@ -40,6 +41,16 @@ struct history {
 
 /* Copies what the rings hold, or on a later call what they have gained. */
 void history_collect(struct history *history, const struct segment *segment);
+
+/* Fills an empty history with each thread's last unbroken run of events, within a bound. */
+void history_collect_latest(struct history *history, const struct segment *segment,
+                            uint64_t to_ticks);
+
+/* Whether the host has recorded any event. */
+bool history_exists(const struct segment *segment);
+
+/* The time of the newest event, or 0. */
+uint64_t history_last_ticks(const struct history *history);
 
 /* After history_collect(). */
 void history_add_capture(struct history *history, uint32_t thread_index,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "triggers/segments/decode.h"
+#include "triggers/segments/notes.h"
 
 static const enum event_kind event_kinds[RECORD_THREAD_END] = {
     [RECORD_SPAN] = EVENT_SPAN,   [RECORD_LAP] = EVENT_LAP, [RECORD_MARK] = EVENT_MARK,
@@ -83,10 +84,12 @@ static void write_thread(struct writing *writing, const struct history_event *ev
         writing->summary.events++;
     }
     writing->summary.threads++;
-    if (identity.tid == writing->tid_of_interest) {
+    if (identity.tid != writing->tid_of_interest && writing->tid_of_interest != 0)
+        return;
+    if (writing->summary.first_ticks == 0 || events[0].ticks < writing->summary.first_ticks)
         writing->summary.first_ticks = events[0].ticks;
+    if (events[count - 1].ticks > writing->summary.last_ticks)
         writing->summary.last_ticks = events[count - 1].ticks;
-    }
 }
 
 static void write_area(struct writing *writing, const struct history_area *area)
@@ -107,6 +110,24 @@ static void write_area(struct writing *writing, const struct history_area *area)
     writing->summary.overrun_threads += area->is_overrun;
 }
 
+/* They belong to no thread, so they get a stream with the ID 0. */
+static void write_notes(struct writing *writing)
+{
+    const struct trace_thread nobody = {writing->segment->process.pid, 0, "notes"};
+    struct segment_note notes[MAX_NOTES];
+    const size_t count = notes_copy(writing->segment, writing->history->from_ticks,
+                                    writing->history->to_ticks, notes);
+    struct trace_stream *stream = count ? trace_writer_add_stream(writing->writer, &nobody) : NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t time_ns = timebase_monotonic_ns(writing->timebase, notes[i].ticks);
+
+        trace_stream_write(
+            stream, &(struct event){.kind = EVENT_NOTE, .time_ns = time_ns, .text = notes[i].text});
+    }
+    writing->summary.events += count;
+}
+
 struct history_summary history_write(const struct history *history, const struct segment *segment,
                                      const struct timebase *timebase, int32_t tid_of_interest,
                                      struct trace_writer *writer)
@@ -115,6 +136,7 @@ struct history_summary history_write(const struct history *history, const struct
 
     for (uint32_t i = 0; i < history->area_count; i++)
         write_area(&writing, &history->areas[i]);
+    write_notes(&writing);
     return writing.summary;
 }
 

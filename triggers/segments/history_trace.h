@@ -11,7 +11,7 @@ struct history_summary {
     uint64_t lost_events; /* in gaps between a thread's events */
     uint32_t threads;
     uint32_t overrun_threads;
-    uint64_t first_ticks, last_ticks; /* on the thread that was asked about; 0 if it has none */
+    uint64_t first_ticks, last_ticks; /* on the thread that was asked about, or on all for tid 0 */
 };
 
 struct history_summary history_write(const struct history *history, const struct segment *segment,

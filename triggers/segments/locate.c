@@ -19,10 +19,15 @@ static uint64_t pid_namespace_of(pid_t pid)
     return stat(proc_path(pid, 0, "ns/pid").chars, &status) == 0 ? status.st_ino : 0;
 }
 
-static bool shares_pid_namespace(const struct segment *segment)
+bool locate_shares_pid_namespace(const struct segment *segment)
 {
     return segment->process.pid_namespace == 0 ||
            segment->process.pid_namespace == pid_namespace_of(getpid());
+}
+
+bool locate_is_this_process(const struct segment *segment)
+{
+    return segment->process.pid == getpid() && locate_shares_pid_namespace(segment);
 }
 
 static bool maps_segment(pid_t pid, const struct segment *segment)
@@ -81,7 +86,7 @@ static pid_t find_process(const struct segment *segment)
 {
     const pid_t claimed = segment->process.pid;
 
-    if (!shares_pid_namespace(segment))
+    if (!locate_shares_pid_namespace(segment))
         return search_process(segment);
     return claimed > 0 && claimed != getpid() && maps_segment(claimed, segment) ? claimed : 0;
 }
@@ -102,7 +107,7 @@ static pid_t thread_of(const struct segment *segment, pid_t pid, int32_t tid)
 {
     if (pid == 0 || tid <= 0)
         return 0;
-    if (pid == segment->process.pid && shares_pid_namespace(segment))
+    if (pid == segment->process.pid && locate_shares_pid_namespace(segment))
         return access(proc_path(pid, tid, "").chars, F_OK) == 0 ? tid : 0;
 
     DIR *tasks = opendir(proc_path(pid, 0, "task").chars);
@@ -146,7 +151,7 @@ void locate_refresh_names(struct segment *segment)
     if (!tasks)
         return;
 
-    const bool same_ids = shares_pid_namespace(segment);
+    const bool same_ids = locate_shares_pid_namespace(segment);
 
     for (pid_t tid = proc_next_id(tasks); tid != 0; tid = proc_next_id(tasks))
         store_name(segment, pid, tid, same_ids ? tid : inner_id(pid, tid));

@@ -7,13 +7,19 @@
 
 #include "triggers/segments/segment.h"
 
+/* Whether the segment's IDs mean the same to this process. */
+bool locate_shares_pid_namespace(const struct segment *segment);
+
+/* Under `run`, the slowtrap command may itself be a host. */
+bool locate_is_this_process(const struct segment *segment);
+
 /* The host's ID as the monitor sees it, or 0 if it has gone or may not be looked at. */
 pid_t locate_process(struct segment *segment);
 
 /* The same for one of its threads. */
 pid_t locate_thread(struct segment *segment, int32_t tid);
 
-/* Stores the threads' present names in the segment, which must be claimed. */
+/* Stores the threads' present names in the segment, which must be writable. */
 void locate_refresh_names(struct segment *segment);
 
 /* The thread's name in the segment if it still has an area there, else `otherwise`. */

@@ -35,6 +35,13 @@ bool segment_host_lives(const struct segment *segment)
     return fcntl(segment->fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
 }
 
+bool segment_has_monitor(const struct segment *segment)
+{
+    struct flock lock = byte_lock(SEGMENT_MONITOR_LOCK_BYTE);
+
+    return fcntl(segment->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 const char *segment_damage(const struct segment *segment)
 {
     return segment->truncated ? "it was truncated" : segment->damage;
@@ -69,7 +76,7 @@ static int open_file(struct segment *segment, int folder_fd, const char *name, s
     segment->fd = openat(folder_fd, name, flags | (segment->writable ? O_RDWR : O_RDONLY));
     if (segment->fd < 0)
         return error_set(error, errno, "%s", strerror(errno));
-    if (segment->writable && fcntl(segment->fd, F_OFD_SETLK, &lock) != 0)
+    if (segment->is_claimed && fcntl(segment->fd, F_OFD_SETLK, &lock) != 0)
         return error_set(error, EBUSY, "another monitor has it");
     /* Under the lock: the monitor before may have finished with it and removed it. */
     if (fstat(segment->fd, &status) != 0)
@@ -108,7 +115,9 @@ int segment_open(int folder_fd, const char *name, enum segment_use use, struct s
     struct segment *segment = must_calloc(1, sizeof(*segment));
 
     segment->fd = -1;
-    segment->writable = use == SEGMENT_CLAIM;
+    segment->pidfd = -1;
+    segment->writable = use != SEGMENT_LOOK;
+    segment->is_claimed = use == SEGMENT_CLAIM;
 
     int result = open_file(segment, folder_fd, name, error);
 
@@ -137,6 +146,8 @@ void segment_close(struct segment *segment)
     guarded_unmap(&segment->header_map);
     if (segment->fd >= 0)
         close(segment->fd);
+    if (segment->pidfd >= 0)
+        close(segment->pidfd);
     free(segment);
 }
 

@@ -29,7 +29,7 @@ struct known_thread {
 
 struct segment {
     int fd;
-    bool writable;
+    bool writable, is_claimed;
     uid_t owner;
     ino_t inode;
     struct guarded_map header_map, operations_map;
@@ -44,14 +44,16 @@ struct segment {
     const struct operation *operations;
     uint32_t operation_count;
 
+    int pidfd;         /* or -1; see ending.h */
     pid_t located_pid; /* see locate.h */
     const char *damage;
     volatile sig_atomic_t truncated;
 };
 
 enum segment_use {
-    SEGMENT_LOOK,  /* read only, beside any monitor */
-    SEGMENT_CLAIM, /* be its one monitor */
+    SEGMENT_LOOK,     /* read only, beside any monitor */
+    SEGMENT_ANNOTATE, /* add notes and requests, beside any monitor */
+    SEGMENT_CLAIM,    /* be its one monitor */
 };
 
 /*
@@ -72,6 +74,9 @@ void segment_refresh_value_names(struct segment *segment);
 
 /* False once the host has ended or called exec. */
 bool segment_host_lives(const struct segment *segment);
+
+/* Whether another process has claimed it. */
+bool segment_has_monitor(const struct segment *segment);
 
 /* Why nothing more in the segment can be believed, or NULL. */
 const char *segment_damage(const struct segment *segment);

@@ -1,0 +1,140 @@
+"""A host that crashes or is killed leaves an incident, and one that ends in order leaves none."""
+
+import os
+import signal
+
+import pytest
+
+from support import wait_until
+
+RULE = ["-t", "app.*=1min"]
+RECORD = {"SLOWTRAP": 1}
+EXECS = "execl execlp execle execv execvp execve execvpe execveat fexecve".split()
+ECHO = """#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv)
+{ printf("%d %s %s\\n", argc, argv[argc - 1], getenv("WORD") ? : "none"); }
+"""
+
+
+@pytest.fixture
+def endings(build):
+    return build("e2e/programs/endings.c")
+
+
+def judge_later(slowtrap):
+    """Shows the segments that ended hosts have left to a monitor that never saw them live."""
+    script = 'for f in "$0"/*.segment; do cp "$f" "$SLOWTRAP_DIR/x" && '
+    script += 'mv "$SLOWTRAP_DIR/x" "$SLOWTRAP_DIR/${f##*/}"; done'
+    slowtrap("run", *RULE, "--", "sh", "-c", script, slowtrap.segments)
+    assert slowtrap.stats()["app.step"]["name"]
+    return slowtrap.incidents()
+
+
+@pytest.mark.parametrize("link", ["shared", "static"])
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL, signal.SIGTERM])
+def test_signal_history_and_what_was_in_flight(slowtrap, build, link, number):
+    program = build("e2e/programs/endings.c", link=link)
+    run = slowtrap("run", *RULE, "--", program, "die", env={"SIGNAL": int(number)}, status=-number)
+    [incident] = slowtrap.incidents()
+    assert (incident["kind"], incident["signal"]) == ("crash", number)
+    span, operation = incident["in_flight"]
+    assert (span["kind"], span["probe"], span["values"]) == ("span", "app.work", {"n": 42})
+    assert (operation["id"], operation["values"]) == ("7", {"bytes": 512})
+    assert span["age_ns"] <= operation["age_ns"] < 60e9
+    assert [e["values"]["i"] for e in slowtrap.events(incident, probe="app.step")] == [0, 1, 2]
+    headline = f"endings ({incident['pid']}) was killed by {number.name}"
+    assert headline in run.stderr
+    assert f"{headline}, with 2 in flight" in slowtrap("list").stdout
+    shown = slowtrap("show").stdout
+    assert "app.request, open for" in shown and "app.step mark  i = 2" in shown
+
+
+def test_a_grandchild_is_seen_to_be_killed(slowtrap, endings):
+    run = slowtrap.start("run", *RULE, "--", endings, "wait", env={"CHILDREN": 1})
+    pid = int(wait_until(lambda: run.out))
+    slowtrap("snapshot", pid)  # the monitor has found it
+    os.kill(pid, signal.SIGKILL)
+    run.finish()
+    [incident] = slowtrap.incidents(kind="crash", pid=pid)
+    if tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 15):
+        assert incident["signal_name"] == "SIGKILL"
+
+
+def test_a_zombie_tells_its_signal(slowtrap, endings):
+    host = slowtrap.spawn(endings, "die", env=RECORD)
+    os.waitid(os.P_PID, host.pid, os.WEXITED | os.WNOWAIT)
+    assert [i["signal_name"] for i in judge_later(slowtrap)] == ["SIGSEGV"]
+
+
+@pytest.mark.parametrize("how", ["exit", "_exit", "_Exit", "quick_exit", "daemon"])
+def test_an_exit_is_no_crash(slowtrap, endings, how):
+    host = slowtrap.spawn(endings, how, env=RECORD, stdout=-1)
+    host.finish()
+    assert judge_later(slowtrap) == []
+
+
+@pytest.mark.parametrize("how", EXECS)
+def test_an_exec_is_no_crash_and_passes_its_arguments(slowtrap, build, endings, how):
+    echo = build(ECHO, "-static", link=None)
+    word = "given" if how in ("execle", "execve", "execvpe", "execveat", "fexecve") else "none"
+    assert slowtrap.execute(endings, how, echo, env=RECORD).stdout == f"3 two {word}\n"
+    assert judge_later(slowtrap) == []
+
+
+def test_an_exec_without_marks_is_no_crash(slowtrap, build):
+    program = build("e2e/programs/endings.c", link="static")
+    slowtrap("run", *RULE, "--", program, "execve", "/bin/echo")
+    assert slowtrap.incidents() == []
+
+
+def test_a_shell_script_has_no_crash(slowtrap):
+    script = "(true); env -i /bin/true; /no/such; yes | head -1; x=$(echo); exec /bin/true"
+    slowtrap("run", "--", "sh", "-c", script)
+    assert slowtrap.incidents() == []
+
+
+def test_a_preloaded_program_marks_its_end(slowtrap, build):
+    source = """#include <math.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    volatile double x = 2;
+    int main(void) { for (int i = 0; i < 30; i++, wait(0)) if (!fork()) x = sin(x), _exit(0); }
+    """
+    slowtrap("run", "--poll", "1s", "--", build(source, link=None))
+    assert slowtrap.stats()["libm.sin"]["count"] == 30
+    assert slowtrap.incidents() == []
+
+
+@pytest.mark.parametrize("steps", [["die"], ["execv"], ["vfork"], ["vfork", "/bin/true"]])
+def test_a_crash_without_a_monitor_is_saved_once(slowtrap, endings, steps):
+    slowtrap.execute(endings, *steps, env=RECORD, status=-signal.SIGSEGV)
+    judge_later(slowtrap)
+    [incident] = judge_later(slowtrap)
+    assert incident["in_flight_count"] == 2
+    assert "signal" not in incident and "uncertain" not in incident
+    assert "signal" in [item["what"] for item in incident["missing"]]
+    assert "crashed or was killed" in slowtrap("show").stdout
+
+
+def test_an_end_that_cannot_be_known_says_so(slowtrap, build):
+    slowtrap.execute(build("e2e/programs/endings.c", link="static"), "_exit", env=RECORD)
+    assert [i["uncertain"] for i in judge_later(slowtrap)] == [True]
+    assert "may have crashed" in slowtrap("list").stdout
+
+
+def test_a_crash_loop_is_counted_and_not_saved(slowtrap, endings):
+    slowtrap("run", *RULE, "--", endings, "die", env={"CHILDREN": 100})
+    saved = len(slowtrap.incidents(kind="crash"))
+    assert 10 <= saved <= 22
+    assert slowtrap.losses()["crash_rate"] == 100 - saved
+
+
+def test_the_incident_is_bounded(slowtrap, endings):
+    env = {"REQUESTS": 5000, "STEPS": 1000000}
+    slowtrap("run", *RULE, "--", endings, "die", env=env, status=-signal.SIGSEGV)
+    [incident] = slowtrap.incidents()
+    assert incident["in_flight_count"] == 5001
+    assert [item.get("id") for item in incident["in_flight"]] == [None, *map(str, range(7, 107))]
+    assert incident["history"]["lost_events"] == 0
+    assert "and 4,989 more" in slowtrap("show").stdout

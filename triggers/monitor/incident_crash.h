@@ -1,0 +1,10 @@
+/* The incident of a host that crashed or was killed. */
+#ifndef TRIGGERS_MONITOR_INCIDENT_CRASH_H
+#define TRIGGERS_MONITOR_INCIDENT_CRASH_H
+
+#include "triggers/monitor/judge.h"
+
+/* For a host that has ended. Saves nothing if it ended in order, or has been judged before. */
+void incident_judge_ending(struct round *round);
+
+#endif

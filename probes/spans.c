@@ -1,32 +1,81 @@
-/* The entry points of the probes that stay on one thread: spans, laps and marks. */
+/*
+ * The entry points of the probes that stay on one thread: spans, laps and marks.
+ *
+ * Each first asks whether its case is the ordinary one, changing nothing. That case then runs
+ * straight through and calls nothing, so it saves no registers. Any other goes to the general form.
+ */
 #include "tracker/record/spans.h"
 
 #include "probes/setup.h"
 #include "tracker/record/measure.h"
 
-/* The clock is read last, so that neither set-up nor this bookkeeping is in the duration. */
-void slowtrap_impl_span_open(struct slowtrap_span *span, struct slowtrap_probe *probe)
+#define GENERAL_FORM __attribute__((noinline)) static
+
+/* NULL unless the thread is set up and the clock is the counter. */
+HOT_INLINE struct thread *ordinary_thread(void)
+{
+    return likely(host.clock_source == CLOCK_SOURCE_COUNTER) ? current_thread : NULL;
+}
+
+/* The call's bucket; NULL for a breach, a new maximum, a first use, or a clock that stepped back. */
+HOT_INLINE uint64_t *ordinary_bucket(struct thread_area *area, const struct slowtrap_probe *probe,
+                                     uint64_t duration_ticks)
+{
+    const struct segment_probe *shared = (const struct segment_probe *)probe->gate;
+
+    if (unlikely(duration_ticks > load_relaxed(&shared->threshold_ticks)))
+        return NULL;
+    return tally_bucket(area, &area->tallies[probe->index], duration_ticks);
+}
+
+HOT_INLINE struct opening *announce(struct thread *thread, struct slowtrap_span *span,
+                                    struct slowtrap_probe *probe, uint32_t depth)
+{
+    struct opening *opening = spans_push(thread, span, depth);
+
+    span->probe = probe;
+    span->depth = depth;
+    opening_fill(opening, meta_make(RECORD_SPAN, probe->index, span->values.shape),
+                 span->values.words);
+    return opening;
+}
+
+GENERAL_FORM void open_any_span(struct slowtrap_span *span, struct slowtrap_probe *probe,
+                                uintptr_t stack_pointer)
 {
     struct thread *thread = setup_thread_for(probe);
 
     span->probe = thread ? probe : NULL;
-    if (unlikely(!thread))
+    if (!thread)
         return;
+    span->depth = spans_repair(thread, span, stack_pointer);
 
-    const uint32_t depth = spans_push(thread, span, (uintptr_t)__builtin_dwarf_cfa());
+    struct opening *opening =
+        span->depth < MAX_SPAN_DEPTH ? announce(thread, span, probe, span->depth) : NULL;
 
-    span->depth = depth;
-    if (unlikely(depth == MAX_SPAN_DEPTH)) {
-        span->begin_ticks = host_ticks();
+    span->begin_ticks = host_ticks();
+    if (opening)
+        store_release(&opening->begin_ticks, span->begin_ticks);
+}
+
+/* The clock is read last, so that neither set-up nor this bookkeeping is in the duration. */
+void slowtrap_impl_span_open(struct slowtrap_span *span, struct slowtrap_probe *probe)
+{
+    const uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa();
+    struct thread *thread = ordinary_thread();
+    const uint32_t depth = likely(thread) ? load_relaxed(&thread->area->span_depth) : 0;
+
+    if (unlikely(!thread) ||
+        (depth != 0 && unlikely(spans_look_upset(thread, depth, span, stack_pointer)))) {
+        open_any_span(span, probe, stack_pointer);
         return;
     }
 
-    struct opening *opening = &thread->area->spans[depth];
+    struct opening *opening = announce(thread, span, probe, depth);
+    const uint64_t now_ticks = arch_counter();
 
-    opening_fill(opening, meta_make(RECORD_SPAN, probe->index, span->values.shape),
-                 span->values.words);
-    span->begin_ticks = host_ticks();
-    store_release(&opening->begin_ticks, span->begin_ticks);
+    span->begin_ticks = now_ticks;
+    store_release(&opening->begin_ticks, now_ticks);
 }
 
 void slowtrap_span_begin(struct slowtrap_span *span, struct slowtrap_probe *probe,
@@ -56,35 +105,84 @@ SLOW_PATH static struct thread *close_out_of_turn(const struct slowtrap_span *sp
     return thread;
 }
 
-bool slowtrap_span_end(struct slowtrap_span *span)
+HOT_INLINE struct ring_entry span_entry(const struct slowtrap_span *span, uint64_t now_ticks,
+                                        uint64_t duration_ticks)
 {
-    const uint64_t now_ticks = host_ticks();
-    const struct slowtrap_probe *probe = span->probe;
-    struct thread *thread = current_thread;
-
-    if (unlikely(!probe))
-        return false;
-    if (unlikely(!thread || !spans_pop(thread->area, span->depth)))
-        thread = close_out_of_turn(span);
-    span->probe = NULL;
-    if (unlikely(!thread))
-        return false;
-
-    const struct ring_entry entry = {
-        .meta = meta_make(RECORD_SPAN, probe->index, span->values.shape),
+    return (struct ring_entry){
+        .meta = meta_make(RECORD_SPAN, span->probe->index, span->values.shape),
         .ticks = now_ticks,
-        .duration_ticks = measure_elapsed(thread, span->begin_ticks, now_ticks),
+        .duration_ticks = duration_ticks,
         .values = span->values.words,
     };
-
-    return measure_finish(thread, &entry, NULL, CALLER_PC());
 }
 
-bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *values)
+/* `now_ticks` is 0 if the clock has not been read. */
+GENERAL_FORM bool end_any_span(struct slowtrap_span *span, uint64_t now_ticks, uintptr_t caller_pc)
 {
-    struct thread *thread = likely(slowtrap_impl_on(probe)) ? setup_thread_for(probe) : NULL;
+    struct thread *thread = current_thread;
 
-    if (unlikely(!thread))
+    if (!span->probe)
+        return false;
+    if (now_ticks == 0)
+        now_ticks = host_ticks();
+    if (thread && spans_is_innermost(thread, span, span->depth))
+        spans_pop(thread->area, span->depth);
+    else
+        thread = close_out_of_turn(span);
+    if (!thread) {
+        span->probe = NULL;
+        return false;
+    }
+
+    const struct ring_entry entry =
+        span_entry(span, now_ticks, measure_elapsed(thread, span->begin_ticks, now_ticks));
+
+    span->probe = NULL;
+    return measure_finish(thread, &entry, NULL, caller_pc);
+}
+
+bool slowtrap_span_end(struct slowtrap_span *span)
+{
+    struct thread *thread = ordinary_thread();
+
+    if (unlikely(!thread) || unlikely(!span->probe))
+        return end_any_span(span, 0, CALLER_PC());
+
+    const uint64_t now_ticks = arch_counter();
+    const uint64_t duration_ticks = now_ticks - span->begin_ticks;
+    struct thread_area *area = thread->area;
+    uint64_t *bucket = ordinary_bucket(area, span->probe, duration_ticks);
+
+    if (unlikely(!bucket) || unlikely(!spans_is_innermost(thread, span, span->depth)))
+        return end_any_span(span, now_ticks, CALLER_PC());
+    arch_local_increment(bucket);
+    spans_pop(area, span->depth);
+
+    const struct ring_entry entry = span_entry(span, now_ticks, duration_ticks);
+
+    span->probe = NULL;
+    measure_write(thread, &entry);
+    return false;
+}
+
+HOT_INLINE struct ring_entry lap_entry(const struct slowtrap_probe *probe,
+                                       const struct slowtrap_values *values, uint64_t now_ticks,
+                                       uint64_t duration_ticks)
+{
+    return (struct ring_entry){
+        .meta = meta_make(RECORD_LAP, probe->index, shape_of(values)),
+        .ticks = now_ticks,
+        .duration_ticks = duration_ticks,
+        .values = words_of(values),
+    };
+}
+
+GENERAL_FORM bool time_any_lap(const struct slowtrap_probe *probe,
+                               const struct slowtrap_values *values, uintptr_t caller_pc)
+{
+    struct thread *thread = setup_thread_for(probe);
+
+    if (!thread)
         return false;
 
     uint64_t *last_lap = &thread->area->tallies[probe->index].last_lap_ticks;
@@ -92,17 +190,38 @@ bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *va
     const uint64_t now_ticks = host_ticks();
 
     store_relaxed(last_lap, now_ticks);
-    if (unlikely(last_ticks == 0))
+    if (last_ticks == 0)
         return false;
 
-    const struct ring_entry entry = {
-        .meta = meta_make(RECORD_LAP, probe->index, shape_of(values)),
-        .ticks = now_ticks,
-        .duration_ticks = measure_elapsed(thread, last_ticks, now_ticks),
-        .values = words_of(values),
-    };
+    const struct ring_entry entry =
+        lap_entry(probe, values, now_ticks, measure_elapsed(thread, last_ticks, now_ticks));
 
-    return measure_finish(thread, &entry, NULL, CALLER_PC());
+    return measure_finish(thread, &entry, NULL, caller_pc);
+}
+
+bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *values)
+{
+    struct thread *thread = ordinary_thread();
+
+    if (unlikely(!slowtrap_impl_on(probe)))
+        return false;
+    if (unlikely(!thread))
+        return time_any_lap(probe, values, CALLER_PC());
+
+    uint64_t *last_lap = &thread->area->tallies[probe->index].last_lap_ticks;
+    const uint64_t last_ticks = load_relaxed(last_lap);
+    const uint64_t now_ticks = arch_counter();
+    uint64_t *bucket = ordinary_bucket(thread->area, probe, now_ticks - last_ticks);
+
+    if (unlikely(!bucket) || unlikely(last_ticks == 0))
+        return time_any_lap(probe, values, CALLER_PC());
+    store_relaxed(last_lap, now_ticks);
+    arch_local_increment(bucket);
+
+    const struct ring_entry entry = lap_entry(probe, values, now_ticks, now_ticks - last_ticks);
+
+    measure_write(thread, &entry);
+    return false;
 }
 
 void slowtrap_mark(struct slowtrap_probe *probe, const struct slowtrap_values *values)

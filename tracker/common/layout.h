@@ -245,8 +245,7 @@ static inline uint64_t layout_round_up(uint64_t bytes)
 
 static inline size_t layout_ring_offset(uint32_t ring_words, uint32_t ring_index)
 {
-    return sizeof(struct thread_area) +
-           ring_index * (sizeof(struct ring) + ring_words * sizeof(uint64_t));
+    return sizeof(struct thread_area) + ring_index * RING_BYTES(ring_words);
 }
 
 static inline size_t layout_thread_bytes(uint32_t ring_words)

@@ -28,7 +28,7 @@
 
 struct ring {
     uint64_t head CACHE_ALIGNED;
-    uint64_t words[] CACHE_ALIGNED; /* a power of two of them */
+    uint64_t words[] CACHE_ALIGNED; /* a power of two of them, and RING_SPILL_WORDS more */
 };
 
 enum record_kind {
@@ -50,7 +50,12 @@ enum record_kind {
 #define RECORD_MAX_EXTRA_WORDS 7U
 #define RECORD_MAX_VALUE_WORDS 8U
 #define RECORD_MAX_WORDS (RECORD_FIXED_WORDS + RECORD_MAX_EXTRA_WORDS + RECORD_MAX_VALUE_WORDS)
-#define RECORD_CHECK_SEED UINT64_C(0x5107a9c3e1d2b487)
+#define RECORD_CHECK_SEED UINT64_C(0x5107a9c3)
+
+/* A record is written in one piece, and what spills past the end is then moved to the start. */
+#define RING_SPILL_WORDS 24U
+#define RING_BYTES(words) (sizeof(struct ring) + ((words) + RING_SPILL_WORDS) * sizeof(uint64_t))
+_Static_assert(RING_SPILL_WORDS >= RECORD_MAX_WORDS, "a record must fit");
 
 HOT_INLINE uint32_t meta_make(enum record_kind kind, uint32_t probe_index, uint32_t shape)
 {
@@ -98,31 +103,37 @@ struct ring_entry {
     const uint64_t *values;
 };
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the atomic store writes through it. */
+HOT_INLINE uint64_t ring_put(uint64_t *place, uint64_t word, uint64_t check)
+{
+    store_relaxed(place, word);
+    return ring_digest(check, word);
+}
+
 /* `mask` is the ring's length in words, less one. Realtime, on the ring's own thread. */
 HOT_INLINE void ring_write(struct ring *ring, uint32_t mask, const struct ring_entry *entry)
 {
     const uint32_t value_words = meta_value_words(entry->meta);
     const uint64_t length = RECORD_FIXED_WORDS + entry->extra_words + value_words;
     const uint64_t head = arch_local_add(&ring->head, length << 32 | 1U);
-    const uint32_t position = (uint32_t)(head >> 32);
+    const uint64_t position = head >> 32;
     const uint64_t label = entry->meta | entry->extra_words << META_EXTRA_SHIFT | head << 32;
     uint64_t check = ring_digest(RECORD_CHECK_SEED + position, label);
-    uint32_t next = position + RECORD_FIXED_WORDS;
+    uint64_t *const record = &ring->words[position & mask];
+    uint64_t *next = record + RECORD_FIXED_WORDS;
 
     check = ring_digest(ring_digest(check, entry->ticks), entry->duration_ticks);
     fence_release(); /* `head` before the words; pairs with ring_copy() */
-    store_relaxed(&ring->words[(position + 1) & mask], label);
-    store_relaxed(&ring->words[(position + 2) & mask], entry->ticks);
-    store_relaxed(&ring->words[(position + 3) & mask], entry->duration_ticks);
-    for (uint32_t i = 0; i < entry->extra_words; i++) {
-        check = ring_digest(check, entry->extra[i]);
-        store_relaxed(&ring->words[next++ & mask], entry->extra[i]);
-    }
-    for (uint32_t i = 0; i < value_words; i++) {
-        check = ring_digest(check, entry->values[i]);
-        store_relaxed(&ring->words[next++ & mask], entry->values[i]);
-    }
-    store_release(&ring->words[position & mask], check);
+    store_relaxed(&record[1], label);
+    store_relaxed(&record[2], entry->ticks);
+    store_relaxed(&record[3], entry->duration_ticks);
+    for (size_t i = 0; i < entry->extra_words; i++)
+        check = ring_put(next++, entry->extra[i], check);
+    for (size_t i = 0; i < value_words; i++)
+        check = ring_put(next++, entry->values[i], check);
+    while (unlikely(--next > &ring->words[mask]))
+        store_relaxed(next - mask - 1, load_relaxed(next));
+    store_release(record, check);
 }
 
 /* Consecutive words from a ring, in private memory. */

@@ -3,7 +3,7 @@
 #include "tracker/setup/threads.h"
 
 /* The reclaimer keeps the backlog below this up to a few million operations a second. */
-#define CHAINS_PER_STEP 256U
+#define CHAINS_PER_STEP 16U
 
 void epoch_retire(struct epochs *epochs, struct pool_chain *chain)
 {

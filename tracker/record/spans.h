@@ -11,7 +11,10 @@
 
 #include "tracker/thread.h"
 
-/* Forgets the spans that were left without an end, and returns the depth for a new one. */
+/*
+ * Forgets the spans that were left without an end, and returns the depth for a new one, which is
+ * MAX_SPAN_DEPTH if there is no room to note it.
+ */
 uint32_t spans_repair(struct thread *thread, const void *owner, uintptr_t stack_pointer);
 
 /* Forgets every span at or above `depth`. */
@@ -39,34 +42,33 @@ HOT_INLINE bool spans_look_upset(const struct thread *thread, uint32_t depth, co
     return false;
 }
 
-/* Returns the depth of a new span, which is MAX_SPAN_DEPTH if there is no room to note it. */
-HOT_INLINE uint32_t spans_push(struct thread *thread, const void *owner, uintptr_t stack_pointer)
+/* Makes a new innermost span at `depth`, and returns its empty opening. */
+HOT_INLINE struct opening *spans_push(struct thread *thread, const void *owner, uint32_t depth)
 {
-    uint32_t depth = load_relaxed(&thread->area->span_depth);
+    struct thread_area *area = thread->area;
+    const void **place = &thread->span_owners[depth];
 
-    if (depth != 0 && unlikely(spans_look_upset(thread, depth, owner, stack_pointer))) {
-        depth = spans_repair(thread, owner, stack_pointer);
-        if (depth == MAX_SPAN_DEPTH)
-            return depth;
-    }
     /* The owner also before the depth, or a signal handler would judge the entry by an old one. */
-    store_relaxed(&thread->span_owners[depth], owner);
+    store_relaxed(place, owner);
     fence_signal();
-    store_relaxed(&thread->area->span_depth, depth + 1);
+    store_relaxed(&area->span_depth, depth + 1);
     fence_signal();
-    store_relaxed(&thread->span_owners[depth], owner);
-    return depth;
+    store_relaxed(place, owner);
+    return &area->spans[depth];
 }
 
-/* Closes the innermost span and returns true, if that is the one at `depth`. */
-HOT_INLINE bool spans_pop(struct thread_area *area, uint32_t depth)
+/* The depth alone could be that of another fiber's span. */
+HOT_INLINE bool spans_is_innermost(const struct thread *thread, const void *owner, uint32_t depth)
 {
-    if (unlikely(load_relaxed(&area->span_depth) != depth + 1))
-        return false;
+    return likely(load_relaxed(&thread->area->span_depth) == depth + 1) &&
+           likely(thread->span_owners[depth % MAX_SPAN_DEPTH] == owner);
+}
+
+HOT_INLINE void spans_pop(struct thread_area *area, uint32_t depth)
+{
     store_relaxed(&area->spans[depth].begin_ticks, 0);
     fence_signal();
     store_relaxed(&area->span_depth, depth);
-    return true;
 }
 
 #endif

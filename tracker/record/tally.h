@@ -10,21 +10,18 @@
 /* Counts a call that is a new maximum, or whose row is still missing. */
 void tally_add_slowly(struct thread *thread, struct tally *tally, uint64_t duration_ticks);
 
-/* Counts the call and returns true, or returns false to ask for tally_add_slowly(). */
-HOT_INLINE bool tally_add_quickly(struct thread_area *area, const struct tally *tally,
+/* The bucket to increment, or NULL to ask for tally_add_slowly(). */
+HOT_INLINE uint64_t *tally_bucket(struct thread_area *area, const struct tally *tally,
                                   uint64_t duration_ticks)
 {
-    if (unlikely(duration_ticks > load_relaxed(&tally->max_ticks) ||
-                 duration_ticks > HISTOGRAM_MAX_VALUE))
-        return false;
+    if (unlikely(duration_ticks > HISTOGRAM_MAX_VALUE) ||
+        unlikely(duration_ticks > load_relaxed(&tally->max_ticks)))
+        return NULL;
 
-    const uint32_t bucket = histogram_bucket(duration_ticks);
-    const uint32_t row = load_relaxed(&tally->rows[bucket / HISTOGRAM_COLUMNS]);
+    const size_t bucket = histogram_bucket(duration_ticks);
+    const size_t row = load_relaxed(&tally->rows[bucket / HISTOGRAM_COLUMNS]) % HISTOGRAM_ROW_POOL;
 
-    if (unlikely(row == 0))
-        return false;
-    arch_local_increment(&area->rows[row % HISTOGRAM_ROW_POOL][bucket % HISTOGRAM_COLUMNS]);
-    return true;
+    return likely(row != 0) ? &area->rows[row][bucket % HISTOGRAM_COLUMNS] : NULL;
 }
 
 #endif

@@ -17,15 +17,14 @@ HOT_INLINE struct thread *ordinary_thread(void)
     return likely(host.clock_source == CLOCK_SOURCE_COUNTER) ? current_thread : NULL;
 }
 
-/* The call's bucket; NULL for a breach, a new maximum, a first use, or a clock that stepped back. */
-HOT_INLINE uint64_t *ordinary_bucket(struct thread_area *area, const struct slowtrap_probe *probe,
-                                     uint64_t duration_ticks)
+/* Refuses a breach, a new maximum, a first use, and a clock that stepped back. */
+HOT_INLINE bool count_if_ordinary(struct thread_area *area, const struct slowtrap_probe *probe,
+                                  uint64_t duration_ticks)
 {
     const struct segment_probe *shared = (const struct segment_probe *)probe->gate;
 
-    if (unlikely(duration_ticks > load_relaxed(&shared->threshold_ticks)))
-        return NULL;
-    return tally_bucket(area, &area->tallies[probe->index], duration_ticks);
+    return likely(duration_ticks <= load_relaxed(&shared->threshold_ticks)) &&
+           tally_add_quickly(area, &area->tallies[probe->index], duration_ticks);
 }
 
 HOT_INLINE struct opening *announce(struct thread *thread, struct slowtrap_span *span,
@@ -151,11 +150,10 @@ bool slowtrap_span_end(struct slowtrap_span *span)
     const uint64_t now_ticks = arch_counter();
     const uint64_t duration_ticks = now_ticks - span->begin_ticks;
     struct thread_area *area = thread->area;
-    uint64_t *bucket = ordinary_bucket(area, span->probe, duration_ticks);
 
-    if (unlikely(!bucket) || unlikely(!spans_is_innermost(thread, span, span->depth)))
+    if (unlikely(!spans_is_innermost(thread, span, span->depth)) ||
+        unlikely(!count_if_ordinary(area, span->probe, duration_ticks)))
         return end_any_span(span, now_ticks, CALLER_PC());
-    arch_local_increment(bucket);
     spans_pop(area, span->depth);
 
     const struct ring_entry entry = span_entry(span, now_ticks, duration_ticks);
@@ -211,12 +209,11 @@ bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *va
     uint64_t *last_lap = &thread->area->tallies[probe->index].last_lap_ticks;
     const uint64_t last_ticks = load_relaxed(last_lap);
     const uint64_t now_ticks = arch_counter();
-    uint64_t *bucket = ordinary_bucket(thread->area, probe, now_ticks - last_ticks);
 
-    if (unlikely(!bucket) || unlikely(last_ticks == 0))
+    if (unlikely(last_ticks == 0) ||
+        unlikely(!count_if_ordinary(thread->area, probe, now_ticks - last_ticks)))
         return time_any_lap(probe, values, CALLER_PC());
     store_relaxed(last_lap, now_ticks);
-    arch_local_increment(bucket);
 
     const struct ring_entry entry = lap_entry(probe, values, now_ticks, now_ticks - last_ticks);
 

@@ -71,7 +71,7 @@ static uint64_t check_once(void)
 
 static void no_torn_record_is_accepted(void **state)
 {
-    const size_t bytes = sizeof(*ring) + WORDS * sizeof(uint64_t);
+    const size_t bytes = RING_BYTES(WORDS);
     const uint64_t end_ns = clock_monotonic_ns() + RUN_NS;
     const uint64_t deadline_ns = generous_deadline_ns();
     uint64_t records = 0;

@@ -11,7 +11,7 @@ static uint64_t buffer[WORDS];
 
 static int new_ring(void **state)
 {
-    const size_t bytes = sizeof(*ring) + sizeof(buffer);
+    const size_t bytes = RING_BYTES(MASK + 1);
 
     (void)state;
     free(ring);

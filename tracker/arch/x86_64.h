@@ -23,6 +23,16 @@ HOT_INLINE void arch_local_increment(uint64_t *place)
     __asm__ __volatile__("incq %0" : "+m"(*place) : : "cc");
 }
 
+HOT_INLINE bool arch_local_replace(uint64_t *place, uint64_t expected, uint64_t desired)
+{
+    bool swapped;
+
+    __asm__ __volatile__("cmpxchgq %3, %1"
+                         : "=@ccz"(swapped), "+m"(*place), "+a"(expected)
+                         : "r"(desired));
+    return swapped;
+}
+
 /* An exchange is a full fence here, and much cheaper than mfence. */
 HOT_INLINE void arch_store_and_fence(uint64_t *place, uint64_t value)
 {

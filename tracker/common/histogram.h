@@ -14,6 +14,11 @@
 /* 15 hours of a 5 GHz counter. Larger values share the last bucket. */
 #define HISTOGRAM_MAX_VALUE ((UINT64_C(1) << (HISTOGRAM_ROWS + HISTOGRAM_COLUMN_BITS - 1)) - 1)
 
+static inline uint64_t histogram_capped(uint64_t value)
+{
+    return value < HISTOGRAM_MAX_VALUE ? value : HISTOGRAM_MAX_VALUE;
+}
+
 /* `value` is at most HISTOGRAM_MAX_VALUE. */
 static inline uint32_t histogram_bucket(uint64_t value)
 {

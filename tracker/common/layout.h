@@ -161,9 +161,10 @@ struct operation {
 
 /* ---- Threads -------------------------------------------------------------------------------- */
 
-/* One thread's figures for one probe. The count of calls is `unbinned` plus all buckets. */
+/* One thread's figures for one probe. Its calls are in the buckets, `held` and `unbinned`. */
 struct tally {
     uint64_t max_ticks;
+    uint64_t held; /* the newest duration plus one, which is in no bucket yet; 0 at first */
     uint64_t last_lap_ticks;
     uint64_t breaches;
     uint64_t dropped;

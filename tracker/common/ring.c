@@ -34,8 +34,10 @@ static uint32_t valid_length(const struct ring_excerpt *excerpt)
 
     if (meta_value_words(meta) > RECORD_MAX_VALUE_WORDS || length > excerpt->count)
         return 0;
-    for (uint32_t i = 1; i < length; i++)
+    check = ring_digest(check, excerpt->words[1]);
+    for (uint32_t i = RECORD_FIXED_WORDS; i < length; i++)
         check = ring_digest(check, excerpt->words[i]);
+    check = ring_digest(ring_digest(check, excerpt->words[2]), excerpt->words[3]);
     return check == excerpt->words[0] ? length : 0;
 }
 

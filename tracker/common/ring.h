@@ -122,15 +122,15 @@ HOT_INLINE void ring_write(struct ring *ring, uint32_t mask, const struct ring_e
     uint64_t *const record = &ring->words[position & mask];
     uint64_t *next = record + RECORD_FIXED_WORDS;
 
-    check = ring_digest(ring_digest(check, entry->ticks), entry->duration_ticks);
     fence_release(); /* `head` before the words; pairs with ring_copy() */
     store_relaxed(&record[1], label);
-    store_relaxed(&record[2], entry->ticks);
-    store_relaxed(&record[3], entry->duration_ticks);
     for (size_t i = 0; i < entry->extra_words; i++)
         check = ring_put(next++, entry->extra[i], check);
     for (size_t i = 0; i < value_words; i++)
         check = ring_put(next++, entry->values[i], check);
+    /* The times last, so that all else is done while the counter is being read. */
+    check = ring_put(&record[2], entry->ticks, check);
+    check = ring_put(&record[3], entry->duration_ticks, check);
     while (unlikely(--next > &ring->words[mask]))
         store_relaxed(next - mask - 1, load_relaxed(next));
     store_release(record, check);

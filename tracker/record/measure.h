@@ -29,12 +29,9 @@ HOT_INLINE bool measure_finish(struct thread *thread, const struct ring_entry *e
 {
     const uint32_t index = meta_probe(entry->meta);
     struct tally *tally = &thread->area->tallies[index];
-    uint64_t *bucket = tally_bucket(thread->area, tally, entry->duration_ticks);
 
     measure_write(thread, entry);
-    if (likely(bucket))
-        arch_local_increment(bucket);
-    else
+    if (unlikely(!tally_add_quickly(thread->area, tally, entry->duration_ticks)))
         tally_add_slowly(thread, tally, entry->duration_ticks);
     if (likely(entry->duration_ticks <= load_relaxed(&host.header->probes[index].threshold_ticks)))
         return false;

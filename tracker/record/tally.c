@@ -16,16 +16,11 @@ static uint32_t find_row(struct thread_area *area, uint16_t *place)
     return compare_and_swap(place, &row, (uint16_t)fresh) ? fresh : row;
 }
 
-void tally_add_slowly(struct thread *thread, struct tally *tally, uint64_t duration_ticks)
+static void bin(struct thread *thread, struct tally *tally, uint64_t duration_ticks)
 {
-    const uint32_t bucket = histogram_bucket(
-        duration_ticks < HISTOGRAM_MAX_VALUE ? duration_ticks : HISTOGRAM_MAX_VALUE);
+    const uint32_t bucket = histogram_bucket(histogram_capped(duration_ticks));
     const uint32_t row = find_row(thread->area, &tally->rows[bucket / HISTOGRAM_COLUMNS]);
-    uint64_t max_ticks = load_relaxed(&tally->max_ticks);
 
-    while (duration_ticks > max_ticks &&
-           !compare_and_swap(&tally->max_ticks, &max_ticks, duration_ticks))
-        ;
     if (row != 0) {
         arch_local_increment(
             &thread->area->rows[row % HISTOGRAM_ROW_POOL][bucket % HISTOGRAM_COLUMNS]);
@@ -33,4 +28,19 @@ void tally_add_slowly(struct thread *thread, struct tally *tally, uint64_t durat
         arch_local_increment(&tally->unbinned);
         thread_count_loss(thread, LOSS_HISTOGRAM);
     }
+}
+
+void tally_add_slowly(struct thread *thread, struct tally *tally, uint64_t duration_ticks)
+{
+    uint64_t max_ticks = load_relaxed(&tally->max_ticks);
+    uint64_t held;
+
+    while (duration_ticks > max_ticks &&
+           !compare_and_swap(&tally->max_ticks, &max_ticks, duration_ticks))
+        ;
+    do
+        held = load_relaxed(&tally->held);
+    while (!arch_local_replace(&tally->held, held, histogram_capped(duration_ticks) + 1));
+    if (held != 0)
+        bin(thread, tally, held - 1);
 }

@@ -26,6 +26,14 @@ static void add_buckets(const struct thread_area *area, const struct tally *tall
         for (uint32_t column = 0; place != 0 && column < HISTOGRAM_COLUMNS; column++)
             sums[column] = count_sum(sums[column], load_relaxed(&area->rows[place][column]));
     }
+
+    /* After the buckets, so that a call which moves into them meanwhile is not counted twice. */
+    fence_acquire();
+
+    const uint64_t held = load_relaxed(&tally->held);
+
+    if (held != 0)
+        buckets[histogram_bucket(histogram_capped(held - 1))]++;
 }
 
 static void add_thread(const struct timebase *timebase, const struct tally *tally,
@@ -71,8 +79,7 @@ static bool was_called(const struct segment *segment, uint32_t probe_index)
     for (uint32_t i = 0; i < segment->thread_count; i++) {
         const struct tally *tally = &segment->threads[i]->area->tallies[probe_index];
 
-        if (load_relaxed(&tally->max_ticks) || load_relaxed(&tally->unbinned) ||
-            load_relaxed(&tally->rows[0]))
+        if (load_relaxed(&tally->held) != 0 || load_relaxed(&tally->unbinned) != 0)
             return true;
     }
     return load_relaxed(&segment->header->probes[probe_index].timeouts) != 0;

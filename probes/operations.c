@@ -2,6 +2,7 @@
 #include "tracker/keyed/operations.h"
 
 #include "probes/setup.h"
+#include "tracker/host.h"
 
 /* NULL if the call is not to be recorded. */
 HOT_INLINE struct thread *thread_for(const struct slowtrap_probe *probe)
@@ -22,11 +23,26 @@ void slowtrap_begin(struct slowtrap_probe *probe, uint64_t id, const struct slow
                          words_of(values), CALLER_PC());
 }
 
+/* The time is taken first, so that setting the thread up is no part of the operation. */
+SLOW_PATH static bool end_on_new_thread(const struct slowtrap_probe *probe, uint64_t id,
+                                        uintptr_t caller_pc)
+{
+    const uint64_t ended_ticks = host_ticks();
+    struct thread *thread = setup_on_first_keyed_probe(probe);
+
+    return thread &&
+           operations_end(thread, (struct table_key){id, probe->index}, ended_ticks, caller_pc);
+}
+
 bool slowtrap_end(struct slowtrap_probe *probe, uint64_t id)
 {
-    struct thread *thread = thread_for(probe);
+    struct thread *thread = current_thread;
 
-    return thread && operations_end(thread, (struct table_key){id, probe->index}, CALLER_PC());
+    if (unlikely(!slowtrap_impl_on(probe)))
+        return false;
+    if (unlikely(!thread || !table_is_built()))
+        return end_on_new_thread(probe, id, CALLER_PC());
+    return operations_end(thread, (struct table_key){id, probe->index}, 0, CALLER_PC());
 }
 
 bool slowtrap_cancel(struct slowtrap_probe *probe, uint64_t id)

@@ -137,7 +137,7 @@ GENERAL_FORM bool end_any_span(struct slowtrap_span *span, uint64_t now_ticks, u
         span_entry(span, now_ticks, measure_elapsed(thread, span->begin_ticks, now_ticks));
 
     span->probe = NULL;
-    return measure_finish(thread, &entry, NULL, caller_pc);
+    return measure_finish(thread, meta_probe(entry.meta), &entry, NULL, caller_pc);
 }
 
 bool slowtrap_span_end(struct slowtrap_span *span)
@@ -194,7 +194,7 @@ GENERAL_FORM bool time_any_lap(const struct slowtrap_probe *probe,
     const struct ring_entry entry =
         lap_entry(probe, values, now_ticks, measure_elapsed(thread, last_ticks, now_ticks));
 
-    return measure_finish(thread, &entry, NULL, caller_pc);
+    return measure_finish(thread, probe->index, &entry, NULL, caller_pc);
 }
 
 bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *values)

@@ -28,7 +28,7 @@ static bool finish(uint64_t duration_ticks, uint64_t value)
                                      .duration_ticks = duration_ticks,
                                      .values = values.words};
 
-    return measure_finish(current_thread, &entry, NULL, (uintptr_t)finish);
+    return measure_finish(current_thread, meta_probe(entry.meta), &entry, NULL, (uintptr_t)finish);
 }
 
 static const struct capture *capture_of(uint64_t serial)

@@ -23,7 +23,7 @@ static void add(uint32_t index, uint64_t duration_ticks)
                                      .duration_ticks = duration_ticks,
                                      .values = &duration_ticks};
 
-    measure_finish(current_thread, &entry, NULL, 0);
+    measure_finish(current_thread, meta_probe(entry.meta), &entry, NULL, 0);
 }
 
 static void buckets_tile_the_range(void **state)

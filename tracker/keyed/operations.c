@@ -3,6 +3,8 @@
  * A signal handler that interrupts a visit is covered by the outer section, and uses empty caches
  * of its own, which it flushes before it returns.
  *
+ * The clock is read just after the section's fence, so that the work which follows overlaps it.
+ *
  * A visit that siglongjmp() cut short looks like one that is interrupted, and holds up reclamation.
  * `visit_frame` names the stack frame of the outer visit: a later visit from the very same address
  * proves that one gone, and takes its section over.
@@ -106,14 +108,14 @@ HOT_INLINE void release_node(struct visit visit, const struct table_node *node)
 }
 
 /* The shape comes back from the segment, so its length is checked. */
-HOT_INLINE struct ring_entry ending_entry(struct thread *thread, const struct table_node *node,
-                                          enum record_kind kind, uint64_t now_ticks)
+HOT_INLINE struct ring_entry ending_entry(struct thread *thread, const struct table_node *node, uint32_t probe_index,
+ enum record_kind kind, uint64_t now_ticks)
 {
     const struct opening *opening = &table.operations[node->operation_index].opening;
     const uint32_t shape = meta_shape(load_relaxed(&opening->meta));
 
     return (struct ring_entry){
-        .meta = meta_make(kind, node->probe_index,
+        .meta = meta_make(kind, probe_index,
                           meta_value_words(shape) <= RECORD_MAX_VALUE_WORDS ? shape : 0),
         .extra_words = 1,
         .ticks = now_ticks,
@@ -127,7 +129,7 @@ HOT_INLINE struct ring_entry ending_entry(struct thread *thread, const struct ta
 SLOW_PATH static void give_up(struct visit visit, const struct table_node *node,
                               enum breach_kind kind, uintptr_t caller_pc)
 {
-    const struct ring_entry entry = ending_entry(visit.thread, node, RECORD_CANCEL, host_ticks());
+    const struct ring_entry entry = ending_entry(visit.thread, node, node->probe_index, RECORD_CANCEL, host_ticks());
     const uint64_t threshold_ticks =
         load_relaxed(&host.header->probes[node->probe_index].threshold_ticks);
 
@@ -205,6 +207,7 @@ void operations_begin(struct thread *thread, struct table_key key, uint32_t shap
 {
     struct table_caches spare;
     const struct visit visit = visit_begin(thread, &spare);
+    const uint64_t now_ticks = host_ticks();
     struct table_node *node = take_node(visit.caches);
 
     if (unlikely(!node))
@@ -213,7 +216,7 @@ void operations_begin(struct thread *thread, struct table_key key, uint32_t shap
     const struct ring_entry entry = {
         .meta = meta_make(RECORD_BEGIN, key.probe_index, shape),
         .extra_words = 1,
-        .ticks = host_ticks(),
+        .ticks = now_ticks,
         .extra = &key.id,
         .values = values,
     };
@@ -237,19 +240,20 @@ void operations_begin(struct thread *thread, struct table_key key, uint32_t shap
     visit_end(visit);
 }
 
-bool operations_end(struct thread *thread, struct table_key key, uintptr_t caller_pc)
+bool operations_end(struct thread *thread, struct table_key key, uint64_t ended_ticks,
+                    uintptr_t caller_pc)
 {
-    const uint64_t now_ticks = host_ticks();
     struct table_caches spare;
     const struct visit visit = visit_begin(thread, &spare);
+    const uint64_t now_ticks = likely(ended_ticks == 0) ? host_ticks() : ended_ticks;
     const struct table_node *node = unlink_node(key);
     bool breached = false;
 
     if (likely(node)) {
-        const struct ring_entry entry = ending_entry(thread, node, RECORD_END, now_ticks);
+        const struct ring_entry entry = ending_entry(thread, node, key.probe_index, RECORD_END, now_ticks);
 
         breached =
-            measure_finish(thread, &entry, &table.operations[node->operation_index], caller_pc);
+            measure_finish(thread, key.probe_index, &entry, &table.operations[node->operation_index], caller_pc);
         release_node(visit, node);
     } else {
         thread_count_loss(thread, LOSS_UNMATCHED_END);
@@ -265,7 +269,7 @@ bool operations_cancel(struct thread *thread, struct table_key key)
     const struct table_node *node = unlink_node(key);
 
     if (node) {
-        const struct ring_entry entry = ending_entry(thread, node, RECORD_CANCEL, host_ticks());
+        const struct ring_entry entry = ending_entry(thread, node, key.probe_index, RECORD_CANCEL, host_ticks());
 
         measure_write(thread, &entry);
         release_node(visit, node);

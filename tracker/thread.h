@@ -30,8 +30,8 @@ struct thread {
     uint32_t index;
     int32_t tid; /* 0 while it is free */
     struct stack_bounds stack;
-    uint64_t
-        storm_ticks; /* the duration of the last breach that the queue took outside its reserve */
+    uint64_t storm_ticks;  /* of the last breach that the queue took outside its reserve */
+    uint64_t frozen_ticks; /* of the breach that last froze a ring */
     const void *span_owners[MAX_SPAN_DEPTH];
 
     uint64_t reading_epoch CACHE_ALIGNED; /* see keyed/epoch.h */

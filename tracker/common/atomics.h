@@ -28,6 +28,8 @@
 /* Orders this thread against its own signal handlers. */
 #define fence_signal() atomic_signal_fence(memory_order_seq_cst)
 
+#define prefetch_for_writing(place) __builtin_prefetch(place, 1)
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 

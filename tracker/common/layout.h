@@ -212,8 +212,8 @@ struct capture {
     struct segment_module caller_module; /* if the caller is a library, which may go again */
     uint32_t stack_words;                /* from the stack pointer upwards */
     uint32_t ring_position;
-    uint64_t ring[CAPTURE_RING_WORDS] CACHE_ALIGNED;
-    uint64_t stack[CAPTURE_STACK_WORDS];
+    uint64_t stack[CAPTURE_STACK_WORDS] CACHE_ALIGNED;
+    uint64_t ring[CAPTURE_RING_WORDS]; /* fresh only if the breach has no frozen ring */
 };
 
 /* Two rings follow it. It keeps its counts when its thread ends and another takes it over. */

@@ -2,7 +2,7 @@
 
 #include "tracker/setup/threads.h"
 
-/* The reclaimer keeps the backlog below this up to a few million operations a second. */
+/* Under load, nodes come back while they are still in the cache. The reclaimer does the rest. */
 #define CHAINS_PER_STEP 16U
 
 void epoch_retire(struct epochs *epochs, struct pool_chain *chain)

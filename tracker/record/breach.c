@@ -50,20 +50,39 @@ static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks)
     return head + 1;
 }
 
-/* Switches to the spare ring, if it is free, so that nothing overwrites what led up to here. */
-static void freeze_ring(struct thread *thread, uint64_t serial)
+static struct ring *idle_ring(const struct thread *thread)
 {
-    uint64_t none = 0;
-
-    if (load_relaxed(&thread->area->frozen_serial) != 0 ||
-        !compare_and_swap(&thread->area->frozen_serial, &none, serial))
-        return;
-
-    /* Only now: until the claim, a signal handler could have switched the rings. */
-    struct ring *frozen = load_relaxed(&thread->ring);
     struct ring *first = layout_ring(thread->area, thread->ring_mask + 1, 0);
-    struct ring *spare =
-        frozen == first ? layout_ring(thread->area, thread->ring_mask + 1, 1) : first;
+
+    return load_relaxed(&thread->ring) == first
+               ? layout_ring(thread->area, thread->ring_mask + 1, 1)
+               : first;
+}
+
+/* A breach twice as slow takes the ring from its holder, which keeps only its newest events. */
+static bool claim_ring(struct thread *thread, uint64_t serial, uint64_t duration_ticks)
+{
+    uint64_t holder = load_relaxed(&thread->area->frozen_serial);
+
+    if (holder != 0) {
+        thread_count_loss(thread, LOSS_FROZEN_RING); /* the one's or the other's */
+        if (duration_ticks / 2 <= thread->frozen_ticks)
+            return false;
+        capture_keep_events(thread, holder, idle_ring(thread));
+    }
+    /* If it has changed, the monitor has just freed it, or a signal handler has taken it. */
+    if (!compare_and_swap(&thread->area->frozen_serial, &holder, serial) &&
+        (holder != 0 || !compare_and_swap(&thread->area->frozen_serial, &holder, serial)))
+        return false;
+    thread->frozen_ticks = duration_ticks;
+    return true;
+}
+
+/* Switches to the spare ring, so that nothing overwrites what led up to here. */
+static void freeze_ring(struct thread *thread)
+{
+    const struct ring *frozen = load_relaxed(&thread->ring);
+    struct ring *spare = idle_ring(thread);
 
     /* The spare goes on from its own position, with the other's event number. */
     store_relaxed(&spare->head, (load_relaxed(&spare->head) & ~(uint64_t)UINT32_MAX) |
@@ -108,11 +127,18 @@ void breach_keep(struct thread *thread, const struct breach *breach)
 
     struct breach_record *record = &area->records[(serial - 1) % BREACH_RECORDS];
 
-    fill_record(record, thread, breach);
+    /* These pages are cold, and their misses can overlap. */
+    prefetch_for_writing(record);
+    prefetch_for_writing(&host.header->breach_doorbell);
+    prefetch_for_writing(idle_ring(thread));
     if (breach->caller_pc != 0) {
         capture_take(thread, serial, breach);
-        freeze_ring(thread, serial);
+        if (claim_ring(thread, serial, breach->duration_ticks))
+            freeze_ring(thread);
+        else
+            capture_keep_events(thread, serial, load_relaxed(&thread->ring));
     }
+    fill_record(record, thread, breach);
     store_release(&record->serial, serial); /* pairs with breaches_next() */
     __atomic_fetch_add(&host.header->breach_doorbell, 1, __ATOMIC_RELEASE);
 }

@@ -53,10 +53,10 @@ static uint32_t readable_words(const struct stack_bounds *stack, uintptr_t stack
     return words < CAPTURE_STACK_WORDS ? (uint32_t)words : CAPTURE_STACK_WORDS;
 }
 
-/* A signal handler's events may overwrite the oldest words meanwhile; their check then fails. */
-static void copy_newest_events(const struct thread *thread, struct capture *capture)
+/* Nothing guards the copy: each record has its check word, which holds only at its position. */
+static void copy_newest_events(const struct thread *thread, const struct ring *ring,
+                               struct capture *capture)
 {
-    const struct ring *ring = load_relaxed(&thread->ring);
     const uint32_t position = (uint32_t)(load_relaxed(&ring->head) >> 32) - CAPTURE_RING_WORDS;
     const uint32_t start = position & thread->ring_mask;
     const uint32_t to_end = thread->ring_mask + 1 - start;
@@ -76,6 +76,8 @@ __attribute__((noinline)) static void copy_stack(const struct thread *thread,
     const uintptr_t stack_pointer = (uintptr_t)capture->registers.dwarf[ARCH_STACK_POINTER];
     const uint32_t words = readable_words(&thread->stack, stack_pointer);
 
+    for (uint32_t i = 0; i < words; i += CACHE_LINE_BYTES / sizeof(uint64_t))
+        prefetch_for_writing(&capture->stack[i]);
     capture->stack_words = words;
     arch_copy_words(capture->stack, (const uint64_t *)stack_pointer, words);
 }
@@ -92,7 +94,14 @@ void capture_take(struct thread *thread, uint64_t serial, const struct breach *b
     fence_release(); /* WRITING before the contents; pairs with the fence in breaches_capture() */
     area->capture_durations[index] = breach->duration_ticks;
     copy_stack(thread, &area->captures[index]);
-    copy_newest_events(thread, &area->captures[index]);
     modules_describe_library(breach->caller_pc, &area->captures[index].caller_module);
     store_release(&area->capture_states[index], serial);
+}
+
+void capture_keep_events(const struct thread *thread, uint64_t serial, const struct ring *ring)
+{
+    for (uint32_t i = 0; i < CAPTURES; i++) {
+        if (load_relaxed(&thread->area->capture_states[i]) == serial)
+            copy_newest_events(thread, ring, &thread->area->captures[i]);
+    }
 }

@@ -7,6 +7,7 @@ const char *const host_loss_names[LOSS_KINDS] = {
     [LOSS_ABANDONED] = "abandoned",
     [LOSS_BREACH_RECORD] = "breach_record",
     [LOSS_CAPTURE] = "capture",
+    [LOSS_FROZEN_RING] = "frozen_ring",
     [LOSS_SPAN_DEPTH] = "span_depth",
     [LOSS_HISTOGRAM] = "histogram",
     [LOSS_CLOCK_BACKWARDS] = "clock_backwards",

@@ -69,7 +69,7 @@ static uint32_t count_ring(uint32_t index, uint64_t last)
 
 static void all_tiers_survive_however_far_the_thread_runs_on(void **state)
 {
-    const uint64_t slow = 6600; /* the capture's events straddle the end of the ring */
+    const uint64_t slow = 6600;
     const volatile uint64_t on_stack[1] = {UINT64_C(0x1122334455667788)};
 
     (void)state;
@@ -82,16 +82,39 @@ static void all_tiers_survive_however_far_the_thread_runs_on(void **state)
     assert_int_equal(area->records[0].thread.tid, gettid());
 
     const struct capture *capture = capture_of(1);
-    const struct ring_excerpt events = {capture->ring, CAPTURE_RING_WORDS, capture->ring_position};
     const uint64_t word = ((uintptr_t)on_stack - capture->registers.dwarf[ARCH_STACK_POINTER]) / 8;
 
-    assert_in_range(count_events(events, slow), 128, CAPTURE_RING_WORDS);
     assert_in_range(word, 0, capture->stack_words - 1);
     assert_int_equal(capture->stack[word], on_stack[0]);
 
     assert_int_equal(area->frozen_serial, 1);
     assert_int_equal(count_ring(0, slow), (current_thread->ring_mask + 1) / 5);
     count_ring(1, 99999);
+}
+
+static void assert_captured_events(uint64_t serial, uint64_t last)
+{
+    const struct capture *capture = capture_of(serial);
+    const struct ring_excerpt events = {capture->ring, CAPTURE_RING_WORDS, capture->ring_position};
+
+    assert_in_range(count_events(events, last), 128, CAPTURE_RING_WORDS);
+}
+
+static void
+a_much_slower_breach_takes_the_ring_and_the_others_keep_their_newest_events(void **state)
+{
+    const uint64_t first = 6600; /* its events straddle the end of the ring */
+    const uint64_t alike = 30000;
+    const uint64_t slower = 60000;
+
+    (void)state;
+    for (uint64_t i = 0; i < 100000; i++)
+        finish(i == slower ? 3 * STORM : i == first || i == alike ? STORM : THRESHOLD, i);
+    assert_captured_events(1, first);
+    assert_captured_events(2, alike);
+    assert_int_equal(area->frozen_serial, 3);
+    assert_int_equal(count_ring(1, slower), (current_thread->ring_mask + 1) / 5);
+    assert_int_equal(area->losses[LOSS_FROZEN_RING], 2);
 }
 
 static void a_ring_is_frozen_again_only_once_it_is_released(void **state)
@@ -175,6 +198,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(all_tiers_survive_however_far_the_thread_runs_on, clear),
         cmocka_unit_test_setup(a_ring_is_frozen_again_only_once_it_is_released, clear),
+        cmocka_unit_test_setup(
+            a_much_slower_breach_takes_the_ring_and_the_others_keep_their_newest_events, clear),
         cmocka_unit_test_setup(full_captures_admit_a_much_slower_breach_and_count_each_loss, clear),
         cmocka_unit_test_setup(a_full_queue_admits_much_slower_breaches_and_overwrites_nothing,
                                clear),

@@ -44,6 +44,8 @@ static struct histogram binned_again(const struct thread_area *area, const struc
     for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++)
         histogram_add(&histogram, (histogram_bucket_start(i) + histogram_bucket_start(i + 1)) / 2,
                       area->rows[tally->rows[i / HISTOGRAM_COLUMNS]][i % HISTOGRAM_COLUMNS]);
+    if (tally->held != 0)
+        histogram_add(&histogram, tally->held - 1, 1);
     return histogram;
 }
 

@@ -98,7 +98,7 @@ uint64_t tracker_calls(const struct slowtrap_probe *probe)
         const struct thread_area *area = threads_get(i)->area;
         const struct tally *tally = &area->tallies[probe->index];
 
-        sum += tally->unbinned;
+        sum += tally->unbinned + (tally->held != 0);
         for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
             sum += area->rows[tally->rows[bucket / HISTOGRAM_COLUMNS]][bucket % HISTOGRAM_COLUMNS];
     }

@@ -15,6 +15,8 @@
 #define POLICY_FILE "policy"
 /* PID-IDENTITY.segment, whole from the moment it has this name. */
 #define SEGMENT_SUFFIX ".segment"
+/* Empty, with room reserved past its end: a monitor's head start for the next host. */
+#define SPARE_FILE "spare"
 #define UNFINISHED_SUFFIX ".new"
 #define FAILURE_SUFFIX ".failed" /* STEP-ERRNO.failed: empty, so that it fits on a full tmpfs */
 

@@ -9,7 +9,7 @@ enum loss {
     LOSS_ABANDONED,       /* an operation was collected for its age */
     LOSS_BREACH_RECORD,   /* a breach was counted, but the queue had no room for it */
     LOSS_CAPTURE,         /* a breach has a record, but no stack */
-    LOSS_FROZEN_RING, /* a breach has no ring to itself, so its history may be shorter */
+    LOSS_FROZEN_RING,     /* a breach has no ring to itself, so its history may be shorter */
     LOSS_SPAN_DEPTH,      /* a span was timed, but nested too deep to be watched for timeouts */
     LOSS_HISTOGRAM,       /* a call was counted, but is missing from the percentiles */
     LOSS_CLOCK_BACKWARDS, /* a duration was negative, and was taken as 0 */

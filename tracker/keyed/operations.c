@@ -108,8 +108,9 @@ HOT_INLINE void release_node(struct visit visit, const struct table_node *node)
 }
 
 /* The shape comes back from the segment, so its length is checked. */
-HOT_INLINE struct ring_entry ending_entry(struct thread *thread, const struct table_node *node, uint32_t probe_index,
- enum record_kind kind, uint64_t now_ticks)
+HOT_INLINE struct ring_entry ending_entry(struct thread *thread, const struct table_node *node,
+                                          uint32_t probe_index, enum record_kind kind,
+                                          uint64_t now_ticks)
 {
     const struct opening *opening = &table.operations[node->operation_index].opening;
     const uint32_t shape = meta_shape(load_relaxed(&opening->meta));
@@ -129,7 +130,8 @@ HOT_INLINE struct ring_entry ending_entry(struct thread *thread, const struct ta
 SLOW_PATH static void give_up(struct visit visit, const struct table_node *node,
                               enum breach_kind kind, uintptr_t caller_pc)
 {
-    const struct ring_entry entry = ending_entry(visit.thread, node, node->probe_index, RECORD_CANCEL, host_ticks());
+    const struct ring_entry entry =
+        ending_entry(visit.thread, node, node->probe_index, RECORD_CANCEL, host_ticks());
     const uint64_t threshold_ticks =
         load_relaxed(&host.header->probes[node->probe_index].threshold_ticks);
 
@@ -250,10 +252,11 @@ bool operations_end(struct thread *thread, struct table_key key, uint64_t ended_
     bool breached = false;
 
     if (likely(node)) {
-        const struct ring_entry entry = ending_entry(thread, node, key.probe_index, RECORD_END, now_ticks);
+        const struct ring_entry entry =
+            ending_entry(thread, node, key.probe_index, RECORD_END, now_ticks);
 
-        breached =
-            measure_finish(thread, key.probe_index, &entry, &table.operations[node->operation_index], caller_pc);
+        breached = measure_finish(thread, key.probe_index, &entry,
+                                  &table.operations[node->operation_index], caller_pc);
         release_node(visit, node);
     } else {
         thread_count_loss(thread, LOSS_UNMATCHED_END);
@@ -269,7 +272,8 @@ bool operations_cancel(struct thread *thread, struct table_key key)
     const struct table_node *node = unlink_node(key);
 
     if (node) {
-        const struct ring_entry entry = ending_entry(thread, node, key.probe_index, RECORD_CANCEL, host_ticks());
+        const struct ring_entry entry =
+            ending_entry(thread, node, key.probe_index, RECORD_CANCEL, host_ticks());
 
         measure_write(thread, &entry);
         release_node(visit, node);

@@ -8,7 +8,8 @@ void operations_begin(struct thread *thread, struct table_key key, uint32_t shap
                       const uint64_t *values, uintptr_t caller_pc);
 
 /* Returns whether the operation breached. `ended_ticks` is 0 for now. */
-bool operations_end(struct thread *thread, struct table_key key, uint64_t ended_ticks, uintptr_t caller_pc);
+bool operations_end(struct thread *thread, struct table_key key, uint64_t ended_ticks,
+                    uintptr_t caller_pc);
 
 /* Returns whether the operation was open. */
 bool operations_cancel(struct thread *thread, struct table_key key);

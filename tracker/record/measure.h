@@ -21,11 +21,12 @@ HOT_INLINE void measure_write(const struct thread *thread, const struct ring_ent
 }
 
 /*
- * Returns whether the duration breached. `index` is the probe's, `operation` is NULL unless it is keyed, and `caller_pc` is
- * where the entry point returns to. Realtime.
+ * Returns whether the duration breached. `index` is the probe's, `operation` is NULL unless it is
+ * keyed, and `caller_pc` is where the entry point returns to. Realtime.
  */
-HOT_INLINE bool measure_finish(struct thread *thread, uint32_t index, const struct ring_entry *entry,
-                               const struct operation *operation, uintptr_t caller_pc)
+HOT_INLINE bool measure_finish(struct thread *thread, uint32_t index,
+                               const struct ring_entry *entry, const struct operation *operation,
+                               uintptr_t caller_pc)
 {
     struct tally *tally = &thread->area->tallies[index];
 

@@ -187,6 +187,26 @@ static int lock_for_life(int fd)
     return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : -errno;
 }
 
+/* Reserving room is most of a host's start-up. Returns a descriptor, or -1 with `name` unused. */
+static int take_spare(int folder_fd, const char *name)
+{
+    struct stat status;
+
+    if (renameat(folder_fd, SPARE_FILE, folder_fd, name) != 0)
+        return -1;
+
+    const int fd = openat(folder_fd, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_mode == (S_IFREG | 0600) &&
+        status.st_uid == geteuid() && status.st_nlink == 1 && status.st_size == 0)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    if (unlinkat(folder_fd, name, 0) != 0)
+        unlinkat(folder_fd, name, AT_REMOVEDIR);
+    return -1;
+}
+
 int segment_create(struct segment_draft *draft, uint64_t identity)
 {
     char name[NAME_BYTES];
@@ -203,7 +223,9 @@ int segment_create(struct segment_draft *draft, uint64_t identity)
     snprintf(file.path + folder_length, NAME_BYTES, "%d-%016" PRIx64 SEGMENT_SUFFIX, getpid(),
              identity);
     name_draft(name);
-    draft->fd = openat(draft->folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    draft->fd = take_spare(draft->folder_fd, name);
+    if (draft->fd < 0)
+        draft->fd = openat(draft->folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     file.draft_fd = draft->fd;
     file.file_bytes = file.used_bytes = 0;
 

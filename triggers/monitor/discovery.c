@@ -9,6 +9,7 @@
 #include "tracker/common/folder.h"
 #include "triggers/base/memory.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/monitor/spare.h"
 #include "triggers/store/files.h"
 
 /* For what inotify cannot tell: that another monitor has let go of a segment. */
@@ -36,6 +37,7 @@ struct watched_folder *discovery_add_folder(struct monitor *monitor, int fd, con
         close(monitor->inotify_fd);
         monitor->inotify_fd = -1;
     }
+    spare_provide(fd);
     monitor->folders = folder;
     monitor->rescan_due_ns = 0;
     return folder;
@@ -144,6 +146,7 @@ void discovery_scan(struct monitor *monitor, uint64_t now_ns)
         folder_visit(scan.folder->fd, visit_entry, &scan);
         json_decref(scan.folder->known);
         scan.folder->known = scan.known;
+        spare_provide(scan.folder->fd);
     }
     if (scan.claims == MAX_CLAIMS_PER_SCAN)
         monitor->rescan_due_ns = 0;
@@ -169,6 +172,7 @@ void discovery_close(struct monitor *monitor)
         struct watched_folder *folder = monitor->folders;
 
         monitor->folders = folder->next;
+        spare_remove(folder->fd);
         close(folder->fd);
         json_decref(folder->known);
         free(folder->path);

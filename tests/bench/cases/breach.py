@@ -1,5 +1,6 @@
 """What a breach costs its thread: the whole end of the span, and one clock read."""
 
+import time
 from collections.abc import Iterator
 from statistics import median
 
@@ -23,6 +24,7 @@ def felt_ns(bench: Bench, breaches: int, *arguments: str) -> list[float]:
     for _ in range(breaches):
         times_ns.append(host.ask(HISTORY)["felt_ns"])
         arrivals.next_ns()
+        time.sleep(0.001)  # the monitor gives the ring back just after the incident appears
     probe = host.check({"bench.slow": breaches})["bench.slow"]
     require(probe["incidents"] == breaches, f"not every breach was saved: {probe}")
     require(not (losses := host.stats()["losses"]), f"evidence was lost: {losses}")

@@ -1,0 +1,42 @@
+#include "triggers/monitor/spare.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "tracker/common/folder.h"
+#include "tracker/common/layout.h"
+
+#define PLENTY_BYTES (64U << 20)
+
+static bool is_wanted(int folder_fd)
+{
+    struct stat status;
+    struct statvfs space;
+
+    return fstatat(folder_fd, SPARE_FILE, &status, AT_SYMLINK_NOFOLLOW) != 0 &&
+           fstat(folder_fd, &status) == 0 && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IWGRP | S_IWOTH)) && fstatvfs(folder_fd, &space) == 0 &&
+           (uint64_t)space.f_bavail * space.f_frsize >= PLENTY_BYTES;
+}
+
+void spare_provide(int folder_fd)
+{
+    const size_t bytes =
+        SEGMENT_HEADER_BYTES + layout_thread_bytes(DEFAULT_RING_BYTES / sizeof(uint64_t));
+    const int fd = is_wanted(folder_fd) ? openat(folder_fd, SPARE_FILE,
+                                                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+                                        : -1;
+
+    if (fd < 0)
+        return;
+    /* A host may take it at any moment, and reserves whatever is still missing. */
+    fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes);
+    close(fd);
+}
+
+void spare_remove(int folder_fd)
+{
+    unlinkat(folder_fd, SPARE_FILE, 0);
+}

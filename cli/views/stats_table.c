@@ -24,7 +24,7 @@ static const struct {
     {"abandoned", "operations never ended, and were collected"},
     {"breach_record", "breaches were counted but not kept: their queue was full"},
     {"capture", "breaches were kept without a stack: all captures were in use"},
-    {"frozen_ring", "breaches came close to another, and may have a shorter history"},
+    {"frozen_ring", "incidents have only their last events: the spare ring was in use"},
     {"span_depth", "spans were nested too deep to be watched for timeouts"},
     {"histogram", "calls are counted, but missing from the percentiles"},
     {"clock_backwards", "durations were negative, and were taken as 0"},

@@ -19,7 +19,7 @@ def test_a_million_operations_between_eight_threads(slowtrap, build):
     for id, incident in incidents.items():
         assert incident["values"] == {"triple": 3 * id, "half": id / 2}
         assert incident["began"]["thread"] == f"relay-{id // 1000 % 8}"
-    assert slowtrap.losses().keys() <= {"capture"}
+    assert slowtrap.losses().keys() <= {"capture", "frozen_ring"}
 
 
 @pytest.mark.parametrize("last", [[], ["park"]], ids=["ended", "alive"])

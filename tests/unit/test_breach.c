@@ -114,7 +114,6 @@ a_much_slower_breach_takes_the_ring_and_the_others_keep_their_newest_events(void
     assert_captured_events(2, alike);
     assert_int_equal(area->frozen_serial, 3);
     assert_int_equal(count_ring(1, slower), (current_thread->ring_mask + 1) / 5);
-    assert_int_equal(area->losses[LOSS_FROZEN_RING], 2);
 }
 
 static void a_ring_is_frozen_again_only_once_it_is_released(void **state)

@@ -82,7 +82,7 @@ static void extremes_are_counted(void **state)
         add(probe->index, UINT64_MAX);
     }
     assert_int_equal(tracker_calls(probe), 4);
-    assert_int_equal(current_thread->area->tallies[probe->index].max_ticks, UINT64_MAX);
+    assert_int_equal(current_thread->area->tallies[probe->index].max_ticks, INT64_MAX);
     assert_int_equal(measure_elapsed(current_thread, 5, 4), 0);
     assert_int_equal(tracker_losses(LOSS_CLOCK_BACKWARDS), 1);
 }
@@ -93,10 +93,12 @@ static void count_and_maximum_stay_exact_when_the_rows_run_out(void **state)
     for (uint32_t index = 0; index < MAX_PROBES; index++) {
         host.header->probes[index].threshold_ticks = UINT64_MAX;
         add(index, 1);
+        add(index, 1);
     }
     add(probe->index, 1000000);
+    add(probe->index, 1000000);
     assert_int_equal(tracker_losses(LOSS_HISTOGRAM), 2);
-    assert_int_equal(tracker_calls(probe), 2);
+    assert_int_equal(tracker_calls(probe), 4);
     assert_int_equal(current_thread->area->tallies[probe->index].max_ticks, 1000000);
 }
 

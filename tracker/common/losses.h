@@ -3,15 +3,16 @@
 #define TRACKER_COMMON_LOSSES_H
 
 enum loss {
-    LOSS_POOL_FULL,       /* a begin found no room in the table */
-    LOSS_UNMATCHED_END,   /* an end found no begin */
-    LOSS_REPLACED,        /* a second begin of an open ID */
-    LOSS_ABANDONED,       /* an operation was collected for its age */
-    LOSS_BREACH_RECORD,   /* a breach was counted, but the queue had no room for it */
-    LOSS_CAPTURE,         /* a breach has a record, but no stack */
-    LOSS_FROZEN_RING,     /* a breach has no ring to itself, so its history may be shorter */
-    LOSS_SPAN_DEPTH,      /* a span was timed, but nested too deep to be watched for timeouts */
-    LOSS_HISTOGRAM,       /* a call was counted, but is missing from the percentiles */
+    LOSS_POOL_FULL,     /* a begin found no room in the table */
+    LOSS_UNMATCHED_END, /* an end found no begin */
+    LOSS_REPLACED,      /* a second begin of an open ID */
+    LOSS_ABANDONED,     /* an operation was collected for its age */
+    LOSS_BREACH_RECORD, /* a breach was counted, but the queue had no room for it */
+    LOSS_CAPTURE,       /* a breach has a record, but no stack */
+    LOSS_FROZEN_RING,   /* a breach's ring was overwritten; only the monitor can tell, and counts it
+                         */
+    LOSS_SPAN_DEPTH,    /* a span was timed, but nested too deep to be watched for timeouts */
+    LOSS_HISTOGRAM,     /* a call was counted, but is missing from the percentiles */
     LOSS_CLOCK_BACKWARDS, /* a duration was negative, and was taken as 0 */
     LOSS_NO_THREAD,       /* a probe fired on a thread that could not be set up */
     LOSS_PROBE_REFUSED,   /* a probe stays off: too many, or its name is too long */

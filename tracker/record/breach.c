@@ -65,7 +65,6 @@ static bool claim_ring(struct thread *thread, uint64_t serial, uint64_t duration
     uint64_t holder = load_relaxed(&thread->area->frozen_serial);
 
     if (holder != 0) {
-        thread_count_loss(thread, LOSS_FROZEN_RING); /* the one's or the other's */
         if (duration_ticks / 2 <= thread->frozen_ticks)
             return false;
         capture_keep_events(thread, holder, idle_ring(thread));

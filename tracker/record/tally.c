@@ -35,6 +35,9 @@ void tally_add_slowly(struct thread *thread, struct tally *tally, uint64_t durat
     uint64_t max_ticks = load_relaxed(&tally->max_ticks);
     uint64_t held;
 
+    /* So a difference that is negative is always above the maximum, and never counted quickly. */
+    if (duration_ticks > INT64_MAX)
+        duration_ticks = INT64_MAX;
     while (duration_ticks > max_ticks &&
            !compare_and_swap(&tally->max_ticks, &max_ticks, duration_ticks))
         ;

@@ -59,6 +59,8 @@ static void begin_history(const struct round *round, struct pending_incident *in
     history->to_ticks =
         ticks_plus(breach->end_ticks, timebase_ticks(&round->timebase, incident->rule->after_ns));
     history_collect(history, round->host->segment);
+    if (breach->caller_pc != 0 && history->areas[breach->thread_index].is_overrun)
+        add_relaxed(&round->host->segment->header->losses[LOSS_FROZEN_RING], 1);
     if (incident->capture)
         history_add_capture(history, breach->thread_index, incident->capture);
 }

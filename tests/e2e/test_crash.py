@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -22,12 +23,17 @@ def endings(build):
     return build("e2e/programs/endings.c")
 
 
+def segments(slowtrap):
+    return list(slowtrap.segments.glob("*.segment"))
+
+
 def judge_later(slowtrap):
-    """Shows the segments that ended hosts have left to a monitor that never saw them live."""
-    script = 'for f in "$0"/*.segment; do cp "$f" "$SLOWTRAP_DIR/x" && '
-    script += 'mv "$SLOWTRAP_DIR/x" "$SLOWTRAP_DIR/${f##*/}"; done'
-    slowtrap("run", *RULE, "--", "sh", "-c", script, slowtrap.segments)
-    assert slowtrap.stats()["app.step"]["name"]
+    """Runs a monitor until it is done with the segments that ended hosts have left."""
+    assert segments(slowtrap)
+    monitor = slowtrap.start("monitor", *RULE)
+    wait_until(lambda: not segments(slowtrap))
+    monitor.terminate()
+    monitor.finish()
     return slowtrap.incidents()
 
 
@@ -53,7 +59,7 @@ def test_signal_history_and_what_was_in_flight(slowtrap, build, link, number):
 def test_a_grandchild_is_seen_to_be_killed(slowtrap, endings):
     run = slowtrap.start("run", *RULE, "--", endings, "wait", env={"CHILDREN": 1})
     pid = int(wait_until(lambda: run.out))
-    slowtrap("snapshot", pid)  # the monitor has found it
+    wait_until(lambda: slowtrap("snapshot", pid).stdout.startswith("/"))  # saved by the monitor
     os.kill(pid, signal.SIGKILL)
     run.finish()
     [incident] = slowtrap.incidents(kind="crash", pid=pid)
@@ -69,8 +75,7 @@ def test_a_zombie_tells_its_signal(slowtrap, endings):
 
 @pytest.mark.parametrize("how", ["exit", "_exit", "_Exit", "quick_exit", "daemon"])
 def test_an_exit_is_no_crash(slowtrap, endings, how):
-    host = slowtrap.spawn(endings, how, env=RECORD, stdout=-1)
-    host.finish()
+    slowtrap.execute(endings, how, env=RECORD, stdout=subprocess.PIPE)  # also awaits the daemon
     assert judge_later(slowtrap) == []
 
 
@@ -109,7 +114,11 @@ def test_a_preloaded_program_marks_its_end(slowtrap, build):
 @pytest.mark.parametrize("steps", [["die"], ["execv"], ["vfork"], ["vfork", "/bin/true"]])
 def test_a_crash_without_a_monitor_is_saved_once(slowtrap, endings, steps):
     slowtrap.execute(endings, *steps, env=RECORD, status=-signal.SIGSEGV)
+    [segment] = segments(slowtrap)
+    content = segment.read_bytes()
     judge_later(slowtrap)
+    segment.write_bytes(content)  # as if the monitor had been killed just after saving
+    segment.chmod(0o600)
     [incident] = judge_later(slowtrap)
     assert incident["in_flight_count"] == 2
     assert "signal" not in incident and "uncertain" not in incident

@@ -177,7 +177,7 @@ char *phrase_in_flight(const json_t *item)
 {
     const bool is_lap = strcmp(field_text(item, "kind", ""), "lap") == 0;
     char *phrase =
-        must_format("%s, %s %s%s", field_text(item, "probe", "?"), is_lap ? "last lap" : "open for",
+        must_format("%s%s %s%s", field_text(item, "probe", "?"), is_lap ? ", last lap" : " for",
                     text_duration(field_count(item, "age_ns")).chars, is_lap ? " before" : "");
 
     append_id_and_values(&phrase, item);

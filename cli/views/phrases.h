@@ -7,7 +7,7 @@
 /* "libm.fmod took 8.1 µs (limit 1 µs)"; with `typical_ns`, "(limit 1 µs, typically 9 ns)". */
 char *phrase_headline(const json_t *incident, const json_t *typical_ns);
 
-/* An entry of `in_flight`: "db.request, open for 2 s: id 7, bytes = 512". */
+/* An entry of `in_flight`: "db.request for 2 s: id 7, bytes = 512". */
 char *phrase_in_flight(const json_t *item);
 
 /* Any JSON value as a user would write it: a string without quotes, a real in its shortest form. */

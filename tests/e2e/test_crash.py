@@ -53,7 +53,7 @@ def test_signal_history_and_what_was_in_flight(slowtrap, build, link, number):
     assert headline in run.stderr
     assert f"{headline}, with 2 in flight" in slowtrap("list").stdout
     shown = slowtrap("show").stdout
-    assert "app.request, open for" in shown and "app.step mark  i = 2" in shown
+    assert "app.request for" in shown and "app.step mark  i = 2" in shown
 
 
 def test_a_grandchild_is_seen_to_be_killed(slowtrap, endings):
@@ -137,6 +137,13 @@ def test_a_crash_loop_is_counted_and_not_saved(slowtrap, endings):
     saved = len(slowtrap.incidents(kind="crash"))
     assert 10 <= saved <= 22
     assert slowtrap.losses()["crash_rate"] == 100 - saved
+
+
+def test_stopping_many_hosts_hides_no_fault(slowtrap, endings):
+    script = 'CHILDREN=100 SIGNAL=15 "$0" die; exec "$0" die'
+    slowtrap("run", *RULE, "--", "sh", "-c", script, endings, status=-signal.SIGSEGV)
+    assert len(slowtrap.incidents(signal_name="SIGSEGV")) == 1
+    assert len(slowtrap.incidents()) <= 12
 
 
 def test_the_incident_is_bounded(slowtrap, endings):

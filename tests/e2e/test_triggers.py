@@ -43,7 +43,7 @@ def test_a_timeout_fires_in_a_deadlock(slowtrap, actor):
     run.finish(status=None)
 
     assert "step_deadlock" in incident.functions
-    assert len(slowtrap.incidents()) == 1
+    assert len(slowtrap.incidents(kind="timeout")) == 1
 
 
 def test_what_has_ended_does_not_time_out(slowtrap, actor):

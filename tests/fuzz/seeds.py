@@ -31,6 +31,8 @@ def segment_steps(segment: Path) -> bytes:
     """Writes all but the long runs of zeros, and lets the monitor look."""
     with segment.open("rb") as file:
         image = file.read(segment.stat().st_blocks * 512)
+    # Loading libc's debug data, where it is installed, would take most of each run.
+    image = image.replace(b"/libc.so", b"/gone.so")
     runs = re.finditer(rb"[^\0](?:\0{0,63}[^\0]){0,500}", image)
     writes = [step(WRITE, run.start(), run[0] + bytes(-run.end() % 8)) for run in runs]
     return b"".join([step(RESIZE, len(image)), *writes, step(LOOK)])

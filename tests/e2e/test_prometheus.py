@@ -1,0 +1,86 @@
+"""The metrics as Prometheus and its tools take them."""
+
+import contextlib
+import json
+import re
+import socket
+import urllib.parse
+
+import pytest
+
+from support import ROOT, wait_until
+from support.metrics import HOSTILE_NAMES, Exporter, get
+
+pytestmark = pytest.mark.third_party
+ALERTS = ROOT / "examples/prometheus/alerts.yml"
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"127.0.0.1:{server.getsockname()[1]}"
+
+
+def start_prometheus(slowtrap, targets):
+    """Returns a function that gives the values of a query."""
+    address = free_address()
+    config = {
+        "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
+        "rule_files": [str(ALERTS)],
+        "scrape_configs": [{"job_name": "slowtrap", "static_configs": [{"targets": targets}]}],
+    }
+    (slowtrap.folder / "prometheus.yml").write_text(json.dumps(config))
+    options = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+    slowtrap.spawn("prometheus", *options, f"--web.listen-address={address}")
+
+    def query(expression):
+        with contextlib.suppress(OSError):
+            page = get(f"http://{address}/api/v1/query?query={urllib.parse.quote(expression)}")
+            return [float(row["value"][1]) for row in json.loads(page)["data"]["result"]]
+
+    return query
+
+
+def test_promtool_accepts_the_page_and_the_file(slowtrap, build):
+    exporter = Exporter(slowtrap, "--metrics-file", "m.prom")
+    slowtrap.execute("promtool", "check", "metrics", input=get(exporter.url))
+    slowtrap.execute(build("e2e/programs/call_each.c"), *HOSTILE_NAMES, env={"SLOWTRAP": 1})
+    exporter.await_sample("calls_total", "größe", value=1)
+    for page in [get(exporter.url), (slowtrap.folder / "m.prom").read_text()]:
+        slowtrap.execute("promtool", "check", "metrics", input=page)
+
+
+def test_the_example_alerts(slowtrap):
+    tests = ALERTS.with_name("alerts_test.yml")
+    slowtrap.execute("promtool", "test", "rules", tests)
+    alerts = set(re.findall(r"alert: (\w+)", ALERTS.read_text()))
+    assert alerts == set(re.findall(r"alertname: (\w+)", tests.read_text()))
+
+
+def test_prometheus_adds_up_two_monitors(slowtrap, actor, build):
+    def host(name, *command):
+        slowtrap.execute(*command, env={"SLOWTRAP": 1, "SLOWTRAP_DIR": slowtrap.segments / name})
+
+    def await_value(expression, value):
+        wait_until(lambda: query(expression) == [value], 60, f"{expression} = {value}")
+
+    exporters = [
+        Exporter(slowtrap, "-t", "*=200ms", "-o", name, env={"SLOWTRAP_DIR": slowtrap.segments / name})
+        for name in "ab"
+    ]
+    query = start_prometheus(slowtrap, [f"{e.host}:{e.port}" for e in exporters])
+    host("a", actor.program, *["span 0 1"] * 8)
+    host("b", actor.program, "span 300 1")
+    host("b", build("e2e/programs/call_each.c"), *HOSTILE_NAMES)
+    await_value('sum(slowtrap_duration_seconds_count{probe="app.work"})', 9)
+
+    host("b", actor.program, "span 300 1")
+    await_value('sum(slowtrap_breaches_total{probe="app.work"})', 2)
+    await_value('count(ALERTS{alertname="SlowtrapBreach", alertstate="firing"})', 1)
+    await_value('slowtrap_calls_total{probe="back\\\\"}', 1)
+    buckets = 'sum by (le) (slowtrap_duration_seconds_bucket{probe="app.work"})'
+    assert query(f"histogram_quantile(0.5, {buckets})")[0] < 0.1
+    assert query(f"histogram_quantile(0.9, {buckets})")[0] > 0.25
+    assert query('sum(resets(slowtrap_duration_seconds_bucket[5m]))') == [0]
+    assert query("sum(up)") == [2]
+    for name in set(re.findall(r"slowtrap_\w+", ALERTS.read_text())):
+        assert query(name), f"the alerts use {name}, which is not exported"

@@ -99,7 +99,7 @@ static void require_printable(char *output, size_t size)
 
 static void require_json(const char *output, size_t size)
 {
-    const size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL;
+    const size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;
     json_error_t problem;
 
     for (size_t at = 0; at + 1 < size; at += (size_t)problem.position) {

@@ -80,6 +80,7 @@ static void controls_and_bad_utf8_are_escaped(void **state)
     assert_owned(text_printable("µ\033[2J\n\xc2\x9b"), "µ\\x1b[2J\\x0a\\xc2\\x9b");
     assert_owned(text_printable("\xc0\x80\xed\xa0\x80\xe2\x82"),
                  "\\xc0\\x80\\xed\\xa0\\x80\\xe2\\x82");
+    assert_owned(written(text_json("a\x7f")), "\"a\\u007F\"");
     assert_owned(written(text_json("\"\n\xff\xc2\x9b")), "\"\\\"\\n\\\\xff\\u009B\"");
 }
 

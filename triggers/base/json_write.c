@@ -41,6 +41,18 @@ static bool write_plain(FILE *out, const char *text, size_t length)
     return true;
 }
 
+/* jansson leaves DEL as it is. */
+static int put_escaping_del(const char *bytes, size_t size, void *out)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == '\x7f')
+            fputs("\\u007F", out);
+        else
+            fputc(bytes[i], out);
+    }
+    return 0;
+}
+
 static void write_string(FILE *out, const char *text, size_t length)
 {
     if (write_plain(out, text, length))
@@ -51,7 +63,7 @@ static void write_string(FILE *out, const char *text, size_t length)
     const bool has_controls = strlen(text) != length || strcmp(printable, text) != 0;
     json_t *string = json_stringn_nocheck(text, length);
 
-    json_dumpf(string, out, JSON_ENCODE_ANY | (has_controls ? JSON_ENSURE_ASCII : 0));
+    json_dump_callback(string, put_escaping_del, out, JSON_ENCODE_ANY | (has_controls ? JSON_ENSURE_ASCII : 0));
     json_decref(string);
     free(printable);
 }

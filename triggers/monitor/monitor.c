@@ -168,6 +168,7 @@ void monitor_destroy(struct monitor *monitor)
     if (!monitor)
         return;
     discovery_close(monitor);
+    store_observe_totals(monitor->store, NULL, NULL); /* a last update would lack `unstored` */
     store_close(monitor->store);
     exporter_destroy(monitor->exporter);
     symbols_destroy(monitor->symbols);

@@ -1,13 +1,18 @@
 #include "cli/watch_options.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "cli/views/stats_table.h"
 #include "tracker/common/clock.h"
+#include "triggers/base/memory.h"
 #include "triggers/rules/duration.h"
+#include "triggers/store/store.h"
 
 #define MIN_POLL_NS (10 * NS_PER_US)
 #define MAX_POLL_NS (60 * NS_PER_S)
+#define MAX_BUDGET_BYTES 0x1p60
 
 static void announce(const json_t *incident, const char *path)
 {
@@ -45,6 +50,37 @@ static int take_poll(const struct command *command, uint64_t *poll_ns)
     return OPTION_TAKEN;
 }
 
+/* 0 if the text is no number with a unit. */
+static double parse_size(const char *text)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {
+        {"K", 0x1p10}, {"KiB", 0x1p10}, {"kB", 1e3}, {"M", 0x1p20}, {"MiB", 0x1p20}, {"MB", 1e6},
+        {"G", 0x1p30}, {"GiB", 0x1p30}, {"GB", 1e9}, {"T", 0x1p40}, {"TiB", 0x1p40}, {"TB", 1e12},
+    };
+    char *unit;
+    const double number = strtod(text, &unit);
+
+    for (size_t i = 0; isdigit((unsigned char)*text) && i < COUNT_OF(units); i++) {
+        if (strcasecmp(unit + (*unit == ' '), units[i].name) == 0)
+            return number * units[i].bytes;
+    }
+    return 0;
+}
+
+static int take_budget(const struct command *command, uint64_t *budget_bytes)
+{
+    const double bytes = parse_size(optarg);
+
+    if (bytes < (double)MIN_BUDGET_BYTES || bytes > MAX_BUDGET_BYTES)
+        return command_misuse(
+            command, "--budget \"%s\" is not a size from 1MiB up, such as 256MiB or 2GiB", optarg);
+    *budget_bytes = (uint64_t)bytes;
+    return OPTION_TAKEN;
+}
+
 static int taken_or_said(int result, const struct error *error)
 {
     if (result == 0)
@@ -74,6 +110,8 @@ int watch_options_take(struct watch_options *options, const struct command *comm
     case OPTION_METRICS_FILE:
         options->monitor.metrics.file = optarg;
         return *optarg ? OPTION_TAKEN : command_misuse(command, "--metrics-file needs a name");
+    case OPTION_BUDGET:
+        return take_budget(command, &options->monitor.budget_bytes);
     case OPTION_POLL:
         return take_poll(command, &options->monitor.poll_ns);
     default:

@@ -10,6 +10,7 @@
 
 enum {
     OPTION_POLL = 256,
+    OPTION_BUDGET,
     OPTION_METRICS,
     OPTION_METRICS_FILE,
     OPTION_FIRST_FREE,
@@ -24,6 +25,7 @@ enum {
     {"output", required_argument, NULL, 'o'}, \
     {"metrics", required_argument, NULL, OPTION_METRICS}, \
     {"metrics-file", required_argument, NULL, OPTION_METRICS_FILE}, \
+    {"budget", required_argument, NULL, OPTION_BUDGET}, \
     {"poll", required_argument, NULL, OPTION_POLL}
 /* clang-format on */
 
@@ -33,6 +35,7 @@ enum {
     "  -o, --output DIR            save into DIR (default " DEFAULT_OUTPUT_FOLDER ")\n" \
     "      --metrics [ADDR:]PORT   serve Prometheus metrics, by default on loopback\n"  \
     "      --metrics-file FILE     keep them in FILE, for node_exporter\n"              \
+    "      --budget SIZE           keep DIR within this size (default 256MiB)\n"        \
     "      --poll TIME             look for breaches this often (default 5ms)\n"
 
 struct watch_options {

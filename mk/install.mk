@@ -19,6 +19,8 @@ install: all
 	    install -D -m 644 $(BUILD)/$$file "$(DESTINATION)/$$file" || exit; \
 	done
 	$(Q)ln -sf $(SONAME) "$(DESTINATION)/lib/libslowtrap.so"
+	$(Q)sed 's|@PREFIX@|$(PREFIX)|' cli/slowtrap.service.in | \
+	    install -D -m 644 /dev/stdin "$(DESTINATION)/lib/systemd/system/slowtrap.service"
 	@echo "Installed into $(DESTINATION)"
 # The loader finds a new library in /usr/local/lib only through its cache.
 ifeq ($(DESTDIR)$(PREFIX),/usr/local)

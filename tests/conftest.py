@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from support import Actor, Compiler, Slowtrap
+from support.service import Service, open_service
 
 
 @pytest.fixture
@@ -35,3 +36,10 @@ def build(tmp_path_factory: pytest.TempPathFactory) -> Compiler:
 def actor(slowtrap: Slowtrap, build: Compiler) -> Actor:
     """A program that fires the probes that a test asks for."""
     return Actor(slowtrap, build("e2e/programs/actor.c"))
+
+
+@pytest.fixture
+def service(slowtrap: Slowtrap, build: Compiler) -> Iterator[Service]:
+    """Starts `slowtrap monitor`, and hosts for it."""
+    with open_service(slowtrap, build) as opened:
+        yield opened

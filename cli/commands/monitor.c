@@ -6,11 +6,15 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "cli/cpu_list.h"
 #include "cli/watch_options.h"
 #include "tracker/common/clock.h"
-#include "tracker/common/folder.h"
 
 #define RULES_INTERVAL_NS (100 * NS_PER_MS)
+
+enum {
+    OPTION_CPUS = OPTION_FIRST_FREE,
+};
 
 extern const struct command monitor_command;
 
@@ -20,13 +24,29 @@ struct service {
     int signal_fd;
 };
 
+static int take_cpus(void)
+{
+    struct error error;
+
+    if (cpu_list_pin(optarg, &error) < 0)
+        return command_misuse(&monitor_command, "--cpus %s", error.message);
+    return OPTION_TAKEN;
+}
+
 static int read_arguments(struct service *service, int argc, char **argv)
 {
-    static const struct option options[] = {WATCH_LONG_OPTIONS, {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        WATCH_LONG_OPTIONS,
+        {"cpus", required_argument, NULL, OPTION_CPUS},
+        {NULL, 0, NULL, 0},
+    };
     int option;
 
     while ((option = getopt_long(argc, argv, WATCH_SHORT_OPTIONS, options, NULL)) != -1) {
-        const int status = watch_options_take(&service->options, &monitor_command, option, argv);
+        const int status =
+            option == OPTION_CPUS
+                ? take_cpus()
+                : watch_options_take(&service->options, &monitor_command, option, argv);
 
         if (status != OPTION_TAKEN)
             return status;
@@ -35,6 +55,7 @@ static int read_arguments(struct service *service, int argc, char **argv)
         return command_misuse(&monitor_command,
                               "unexpected argument \"%s\"; `slowtrap run` starts a program",
                               argv[optind]);
+    service->options.monitor.is_service = true;
     return OPTION_TAKEN;
 }
 
@@ -69,20 +90,8 @@ static int set_up(struct service *service, struct error *error)
 
     if (result == 0)
         result = monitor_create(&service->monitor, &options->monitor, &options->rules, error);
-    if (result < 0)
-        return result;
-
-    char path[4096];
-
-    segment_folder_path(path, sizeof(path));
-
-    const int fd = segment_folder_open(path);
-
-    if (fd < 0)
-        return error_set(error, -fd, "cannot use %s: %s", path, strerror(-fd));
-    result = monitor_add_folder(service->monitor, fd, path, error);
     if (result == 0)
-        say("watching %s", path);
+        result = monitor_start_service(service->monitor, error);
     return result;
 }
 
@@ -164,7 +173,9 @@ const struct command monitor_command = {
             "whenever they started; as root, those of all users. With SLOWTRAP_DIR set, watches\n"
             "the programs that use that folder. Reloads the rules on SIGHUP and when their file\n"
             "changes. SIGINT and SIGTERM end it, once all that is waiting is saved.\n\n"
-            "Options:\n" WATCH_OPTIONS_HELP "  -h, --help                  print this help\n\n"
+            "Options:\n" WATCH_OPTIONS_HELP
+            "      --cpus LIST             stay on these CPUs, such as 0-1,4\n"
+            "  -h, --help                  print this help\n\n"
             "Example:\n"
             "  slowtrap monitor -r rules.json -o /var/lib/slowtrap\n",
     .run = run,

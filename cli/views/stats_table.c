@@ -33,12 +33,14 @@ static const struct {
     {"child_unwatched", "forked children could not make a segment"},
     {"reclaim_stall", "times a thread stayed inside a keyed probe, and held up reclamation"},
     {LOSS_INCIDENT_WRITE, "incidents could not be written; is the disk full?"},
+    {LOSS_INCIDENT_EVICTED, "incidents made way for newer ones; raise --budget"},
     {LOSS_SEGMENT, "times a segment could not be made or read"},
     {LOSS_CRASH_RATE, "crashes or kills got no incident: they came too fast"},
     {LOSS_SNAPSHOT_RATE, "calls of slowtrap_snapshot() got no incident: they came too fast"},
     {LOSS_LOG_RATE, "breaches were counted but not logged: they came too fast"},
     {LOSS_LOG_WRITE, "lines could not be written to breaches.log; is the disk full?"},
     {LOSS_LOG_ROTATED, "old lines of breaches.log made way for newer ones"},
+    {LOSS_STATS_NAMES, "calls are missing from these totals: too many probe names"},
     {LOSS_STATS_DAMAGED, "damaged stats.json was set aside; these totals start from then"},
 };
 

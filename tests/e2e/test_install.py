@@ -78,3 +78,13 @@ def test_the_host_libraries_need_only_glibc_and_liburcu(slowtrap, prefix):
     dynamic = slowtrap.execute("readelf", "-d", *prefix.glob("lib/**/*.so")).stdout
     needed = set(re.findall(r"NEEDED.*\[(ld|lib[a-z]+)", dynamic))
     assert needed - {"ld"} == {"libc", "libm", "liburcu", "libslowtrap"}
+
+
+def test_the_systemd_unit_is_valid(slowtrap, prefix):
+    """The staged tree was moved, so the unit is told where it is now."""
+    text = (prefix / "lib/systemd/system/slowtrap.service").read_text()
+    assert 'ExecStart="/opt/slow trap/bin/slowtrap" monitor' in text
+    unit = slowtrap.folder / "slowtrap.service"
+    unit.write_text(text.replace("/opt/slow trap", str(prefix)))
+
+    assert "slowtrap" not in slowtrap.execute("systemd-analyze", "verify", unit).stderr

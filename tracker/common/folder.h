@@ -13,6 +13,8 @@
 #define GUEST_FOLDER_VARIABLE "SLOWTRAP_GUEST_DIR"
 
 #define POLICY_FILE "policy"
+/* In FOLDER_PARENT. A root monitor's, for a default folder that has no policy yet. */
+#define MACHINE_POLICY_FILE FOLDER_PREFIX POLICY_FILE
 /* PID-IDENTITY.segment, whole from the moment it has this name. */
 #define SEGMENT_SUFFIX ".segment"
 /* Empty, with room reserved past its end: a monitor's head start for the next host. */

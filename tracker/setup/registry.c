@@ -50,10 +50,27 @@ static void map_policy(int fd)
     loaded.size = size;
 }
 
+static int open_policy(void)
+{
+    static const char stem[] = FOLDER_PARENT "/" FOLDER_PREFIX;
+    static char path[PATH_MAX];
+    const int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    const char *folder = segment_folder();
+    const char *user = folder + strlen(stem);
+
+    snprintf(path, sizeof(path), "%s/" POLICY_FILE, folder);
+
+    const int fd = open(path, flags);
+
+    if (fd >= 0 || errno != ENOENT || strncmp(folder, stem, strlen(stem)) != 0 ||
+        user[strspn(user, "0123456789")] != '\0')
+        return fd;
+    return open(FOLDER_PARENT "/" MACHINE_POLICY_FILE, flags);
+}
+
 /* If the file is out of reach the old policy stays, and the monitor corrects the probe. */
 static void refresh_policy(void)
 {
-    static char path[PATH_MAX];
     const uint32_t stamp = load_relaxed(&host.header->policy_stamp);
 
     if (loaded.looked &&
@@ -61,9 +78,8 @@ static void refresh_policy(void)
         return;
     loaded.looked = true;
     loaded.stamp = stamp;
-    snprintf(path, sizeof(path), "%s/" POLICY_FILE, segment_folder());
 
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    const int fd = open_policy();
 
     if (fd >= 0) {
         map_policy(fd);

@@ -11,6 +11,7 @@
 #include "tracker/common/folder.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/random.h"
+#include "triggers/monitor/leftovers.h"
 #include "triggers/store/files.h"
 
 static int cannot_make(const char *parent, struct error *error)
@@ -21,14 +22,17 @@ static int cannot_make(const char *parent, struct error *error)
                      parent, strerror(errno));
 }
 
-static int make_unique(const char *parent, char **path, struct error *error)
+static int make_unique(const char *parent, char **path, int *lock, struct error *error)
 {
-    char *pattern = must_format("%s/" FOLDER_PREFIX "run-XXXXXX", parent);
+    char *pattern = must_format("%s/" RUN_FOLDER_PREFIX "XXXXXX", parent);
 
+    leftovers_remove_run_folders(parent);
     *path = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
 
     const int result = *path ? 0 : cannot_make(parent, error);
 
+    if (*path)
+        *lock = leftovers_hold_run_folder(*path);
     free(pattern);
     return result;
 }
@@ -43,7 +47,8 @@ static int watch(struct monitor *monitor, const char *path, struct error *error)
 /* Anyone may add a segment here, but only the program's descendants know where it is. */
 static int make_guest_folder(struct run_folders *folders, struct error *error)
 {
-    const int result = make_unique(FOLDER_PARENT, &folders->guest_parent, error);
+    const int result =
+        make_unique(FOLDER_PARENT, &folders->guest_parent, &folders->guest_lock, error);
 
     if (result < 0)
         return result;
@@ -62,7 +67,7 @@ int run_folders_create(struct run_folders *folders, struct monitor *monitor, str
 
     mkdir(parent, 0700);
 
-    int result = make_unique(parent, &folders->own, error);
+    int result = make_unique(parent, &folders->own, &folders->own_lock, error);
 
     if (result == 0)
         result = watch(monitor, folders->own, error);
@@ -72,12 +77,19 @@ int run_folders_create(struct run_folders *folders, struct monitor *monitor, str
     return result < 0 ? result : watch(monitor, folders->guest, error);
 }
 
+static void remove_folder(const char *path, int lock)
+{
+    if (!path)
+        return;
+    remove_tree(AT_FDCWD, path);
+    if (lock >= 0)
+        close(lock);
+}
+
 void run_folders_remove(struct run_folders *folders)
 {
-    if (folders->own)
-        remove_tree(AT_FDCWD, folders->own);
-    if (folders->guest_parent)
-        remove_tree(AT_FDCWD, folders->guest_parent);
+    remove_folder(folders->own, folders->own_lock);
+    remove_folder(folders->guest_parent, folders->guest_lock);
     free(folders->own);
     free(folders->guest);
     free(folders->guest_parent);

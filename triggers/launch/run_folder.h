@@ -10,6 +10,7 @@ struct run_folders {
     /* Only for root, whose program may become another user. Its parent hides its name. */
     char *guest;
     char *guest_parent;
+    int own_lock, guest_lock; /* descriptors, each valid if its folder has a path */
 };
 
 /* Makes them, and has the monitor watch them. Returns 0, or a negative errno with `error` set. */

@@ -11,6 +11,8 @@
 #define INTERVAL_PER_COST 400U
 /* Hosts that end within this time of each other share one write. */
 #define BATCH_NS (50 * NS_PER_MS)
+/* Beyond these, only hosts that this monitor has stored are remembered while the disk is full. */
+#define MAX_UNSTORED_HOSTS 4096U
 
 struct updates {
     struct stats_update *items;
@@ -80,8 +82,9 @@ static void drop_ended(struct monitor *monitor, bool were_stored)
         monitor->ended = host->next;
         if (!were_stored && !host->lives) {
             stats_merge(&monitor->unstored, &host->totals);
-            json_array_append_new(monitor->unstored_hosts,
-                                  json_integer((json_int_t)host->segment->process.identity));
+            if (host->is_stored || json_array_size(monitor->unstored_hosts) < MAX_UNSTORED_HOSTS)
+                json_array_append_new(monitor->unstored_hosts,
+                                      json_integer((json_int_t)host->segment->process.identity));
         }
         discovery_drop_host(host);
     }
@@ -122,6 +125,8 @@ void accounts_flush(struct monitor *monitor, bool is_last)
 
     const int result = store_all(monitor, is_last);
 
+    for (struct watched *host = monitor->hosts; host; host = host->next)
+        host->is_stored |= result == 0;
     if (result == 0)
         json_array_clear(monitor->unstored_hosts);
     else if (is_last)

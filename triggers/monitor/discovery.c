@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tracker/common/folder.h"
 #include "triggers/base/memory.h"
+#include "triggers/monitor/leftovers.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/monitor/spare.h"
 #include "triggers/store/files.h"
@@ -16,12 +18,17 @@
 #define RESCAN_INTERVAL_NS NS_PER_S
 /* So that a backlog of ended hosts is worked off in portions, with few descriptors. */
 #define MAX_CLAIMS_PER_SCAN 128U
+#define MAX_HOSTS 4096U
+/* For folders, binaries and the incident that is being written. */
+#define SPARE_DESCRIPTORS 128U
 
 struct scan {
     struct monitor *monitor;
     struct watched_folder *folder;
     json_t *known;
-    uint32_t claims;
+    uint64_t claims, places;
+    bool has_backlog;
+    bool sweeps;
 };
 
 struct watched_folder *discovery_add_folder(struct monitor *monitor, int fd, const char *path)
@@ -30,17 +37,39 @@ struct watched_folder *discovery_add_folder(struct monitor *monitor, int fd, con
     /* The file is closed for good when its host's mapping goes, which hints at the host's end. */
     const uint32_t events = IN_MOVED_TO | IN_CLOSE_WRITE | IN_ONLYDIR;
 
-    *folder = (struct watched_folder){fd, must_strdup(path), json_object(), monitor->folders};
-    if (!monitor->folders)
+    *folder = (struct watched_folder){
+        .fd = fd,
+        .path = must_strdup(path),
+        .policy.fd = -1,
+        .known = json_object(),
+        .next = monitor->folders,
+    };
+    if (monitor->inotify_fd < 0 && !monitor->folders)
         monitor->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (monitor->inotify_fd >= 0 && inotify_add_watch(monitor->inotify_fd, path, events) < 0) {
-        close(monitor->inotify_fd);
-        monitor->inotify_fd = -1;
-    }
+    folder->watch = inotify_add_watch(monitor->inotify_fd, path, events);
     spare_provide(fd);
     monitor->folders = folder;
     monitor->rescan_due_ns = 0;
     return folder;
+}
+
+void discovery_leave_folder(struct monitor *monitor, struct watched_folder *folder)
+{
+    inotify_rm_watch(monitor->inotify_fd, folder->watch);
+    folder->is_gone = true;
+}
+
+static void free_folder(struct watched_folder **link)
+{
+    struct watched_folder *folder = *link;
+
+    *link = folder->next;
+    publish_let_go(&folder->policy);
+    spare_remove(folder->fd);
+    close(folder->fd);
+    json_decref(folder->known);
+    free(folder->path);
+    free(folder);
 }
 
 void discovery_take_news(struct monitor *monitor)
@@ -81,29 +110,57 @@ static void add_host(struct scan *scan, const char *name, struct segment *segmen
     };
     scan->monitor->hosts = host;
     scan->monitor->outcome.hosts++;
+    scan->folder->host_count++;
     scan->claims++;
+    /* A monitor may have been killed between saving an incident and releasing its breach. */
+    if (scan->monitor->options.is_service)
+        store_expect_others(scan->monitor->store);
 }
 
-/* Returns false if it is worth trying again. */
-static bool claim(struct scan *scan, const char *name)
+static bool has_ended_hosts(const struct monitor *monitor)
+{
+    const struct watched *host = monitor->hosts;
+
+    while (host && host->lives)
+        host = host->next;
+    return host || monitor->ended;
+}
+
+static bool has_room(struct scan *scan)
+{
+    struct monitor *monitor = scan->monitor;
+
+    if (scan->claims < MAX_CLAIMS_PER_SCAN && scan->claims < scan->places)
+        return true;
+    if (scan->has_backlog || scan->claims < scan->places || has_ended_hosts(monitor)) {
+        scan->has_backlog = true;
+    } else if (!monitor->has_too_many_hosts) {
+        say("there are too many processes to watch; the rest wait until others end");
+        monitor->has_too_many_hosts = true;
+    }
+    return false;
+}
+
+/* Returns true, or false if the file is of no use, or NULL if it is worth trying again. */
+static json_t *claim(struct scan *scan, const char *name)
 {
     struct segment *segment = NULL;
     struct error error;
 
-    if (scan->claims == MAX_CLAIMS_PER_SCAN)
-        return false;
+    if (!has_room(scan))
+        return NULL;
 
     const int result = segment_open(scan->folder->fd, name, SEGMENT_CLAIM, &segment, &error);
 
     if (result == -EBUSY || result == -ENOENT || result == -EMFILE || result == -ENFILE)
-        return false;
+        return NULL;
     if (result == 0) {
         add_host(scan, name, segment);
     } else {
         say("%s/%s is not watched: %s", scan->folder->path, name, error.message);
         stats_add_loss(&scan->monitor->own, LOSS_SEGMENT, 1);
     }
-    return true;
+    return json_boolean(result == 0);
 }
 
 /* The name is STEP-ERRNO.failed. */
@@ -125,40 +182,78 @@ static void report_failure(const struct scan *scan, const char *name)
 static void visit_entry(int fd, const char *name, void *context)
 {
     struct scan *scan = context;
-    bool is_dealt_with = json_object_get(scan->folder->known, name) != NULL;
+    json_t *verdict = json_object_get(scan->folder->known, name);
 
-    if (!is_dealt_with && has_suffix(name, SEGMENT_SUFFIX))
-        is_dealt_with = claim(scan, name);
-    if (!is_dealt_with && has_suffix(name, FAILURE_SUFFIX)) {
+    if (!verdict && has_suffix(name, SEGMENT_SUFFIX))
+        verdict = claim(scan, name);
+    if (!verdict && has_suffix(name, FAILURE_SUFFIX)) {
         report_failure(scan, name);
-        is_dealt_with = unlinkat(fd, name, 0) != 0;
+        verdict = unlinkat(fd, name, 0) != 0 ? json_true() : NULL;
     }
-    if (is_dealt_with)
-        json_object_set_new_nocheck(scan->known, name, json_true());
+    if (verdict)
+        json_object_set_nocheck(scan->known, name, verdict);
+    if (!scan->sweeps)
+        return;
+    if (json_is_false(verdict) || has_suffix(name, UNFINISHED_SUFFIX))
+        leftovers_remove_file(fd, name);
+    leftovers_remove_run_folder(fd, name);
+}
+
+static void scan_folder(struct scan *scan, struct watched_folder *folder)
+{
+    scan->folder = folder;
+    scan->known = json_object();
+    folder_visit(folder->fd, visit_entry, scan);
+    json_decref(folder->known);
+    folder->known = scan->known;
+    spare_provide(folder->fd);
+}
+
+/* The hosts that can still be claimed. */
+static uint64_t free_places(const struct monitor *monitor)
+{
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    uint64_t taken = 0;
+
+    for (const struct watched_folder *folder = monitor->folders; folder; folder = folder->next)
+        taken += folder->host_count;
+    getrlimit(RLIMIT_NOFILE, &files);
+
+    const uint64_t spare = earlier(SPARE_DESCRIPTORS, files.rlim_cur / 2);
+    const uint64_t places = earlier(MAX_HOSTS, files.rlim_cur - spare);
+
+    return places > taken ? places - taken : 0;
 }
 
 void discovery_scan(struct monitor *monitor, uint64_t now_ns)
 {
-    struct scan scan = {.monitor = monitor};
+    struct scan scan = {.monitor = monitor, .places = free_places(monitor)};
+    uint64_t interval_ns = RESCAN_INTERVAL_NS;
 
-    for (scan.folder = monitor->folders; scan.folder; scan.folder = scan.folder->next) {
-        scan.known = json_object();
-        folder_visit(scan.folder->fd, visit_entry, &scan);
-        json_decref(scan.folder->known);
-        scan.folder->known = scan.known;
-        spare_provide(scan.folder->fd);
+    scan.sweeps = now_ns >= monitor->sweep_due_ns;
+    if (scan.sweeps)
+        monitor->sweep_due_ns = now_ns + RESCAN_INTERVAL_NS;
+    for (struct watched_folder **link = &monitor->folders; *link;) {
+        struct watched_folder *folder = *link;
+
+        if (folder->is_gone && folder->host_count == 0) {
+            free_folder(link);
+            continue;
+        }
+        if (!folder->is_gone)
+            scan_folder(&scan, folder);
+        if (folder->watch < 0)
+            interval_ns = monitor->options.poll_ns;
+        link = &folder->next;
     }
-    if (scan.claims == MAX_CLAIMS_PER_SCAN)
-        monitor->rescan_due_ns = 0;
-    else
-        monitor->rescan_due_ns =
-            now_ns + (monitor->inotify_fd >= 0 ? RESCAN_INTERVAL_NS : monitor->options.poll_ns);
+    monitor->rescan_due_ns = scan.has_backlog ? 0 : now_ns + interval_ns;
 }
 
 void discovery_drop_host(struct watched *host)
 {
     if (!host->lives)
         unlinkat(host->folder->fd, host->file_name, 0);
+    host->folder->host_count--;
     publish_forget_host(host);
     segment_close(host->segment);
     stats_free(&host->totals);
@@ -168,16 +263,8 @@ void discovery_drop_host(struct watched *host)
 
 void discovery_close(struct monitor *monitor)
 {
-    while (monitor->folders) {
-        struct watched_folder *folder = monitor->folders;
-
-        monitor->folders = folder->next;
-        spare_remove(folder->fd);
-        close(folder->fd);
-        json_decref(folder->known);
-        free(folder->path);
-        free(folder);
-    }
+    while (monitor->folders)
+        free_folder(&monitor->folders);
     if (monitor->inotify_fd >= 0)
         close(monitor->inotify_fd);
 }

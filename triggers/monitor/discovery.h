@@ -7,6 +7,9 @@
 /* Takes over the descriptor. */
 struct watched_folder *discovery_add_folder(struct monitor *monitor, int fd, const char *path);
 
+/* Stops looking into a folder. It is freed once it has no hosts. */
+void discovery_leave_folder(struct monitor *monitor, struct watched_folder *folder);
+
 /* For when `inotify_fd` is readable. */
 void discovery_take_news(struct monitor *monitor);
 

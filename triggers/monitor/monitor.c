@@ -8,6 +8,7 @@
 #include "triggers/base/random.h"
 #include "triggers/monitor/accounts.h"
 #include "triggers/monitor/discovery.h"
+#include "triggers/monitor/folders.h"
 #include "triggers/monitor/hosts.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/stacks/stacks.h"
@@ -27,7 +28,8 @@ int monitor_create(struct monitor **created, const struct monitor_options *optio
 {
     struct store *store = NULL;
     struct exporter *exporter = NULL;
-    int result = store_open(&store, options->output_folder, error);
+    int result = options->is_service ? store_open_for_service(&store, options->output_folder, error)
+                                     : store_open(&store, options->output_folder, error);
 
     if (result == 0)
         result = exporter_create(&exporter, &options->metrics, options->output_folder, error);
@@ -39,6 +41,8 @@ int monitor_create(struct monitor **created, const struct monitor_options *optio
 
     struct monitor *monitor = must_calloc(1, sizeof(*monitor));
 
+    if (options->budget_bytes != 0)
+        store_set_budget(store, options->budget_bytes);
     monitor->options = *options;
     monitor->store = store;
     monitor->exporter = exporter;
@@ -46,6 +50,8 @@ int monitor_create(struct monitor **created, const struct monitor_options *optio
         store_observe_totals(store, export_totals, monitor);
     monitor->symbols = symbols_create();
     monitor->inotify_fd = -1;
+    monitor->machine_policy.fd = -1;
+    monitor->folders_due_ns = NEVER;
     monitor->identity = random_bits();
     monitor->unstored_hosts = json_array();
     monitor_set_rules(monitor, rules);
@@ -78,7 +84,6 @@ static struct rule_state *new_states(const struct monitor *monitor, const struct
 void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
 {
     struct rule_state *states = new_states(monitor, rules);
-    struct error error;
 
     hosts_save_pending(monitor);
     for (struct watched *host = monitor->hosts; host; host = host->next)
@@ -89,9 +94,11 @@ void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
     monitor->rule_states = states;
     *rules = (struct rule_set){0};
     publish_compile(monitor);
-    for (const struct watched_folder *folder = monitor->folders; folder; folder = folder->next) {
-        if (publish_to_folder(monitor, folder, &error) < 0)
-            say("%s", error.message);
+    if (monitor->folders_due_ns != NEVER)
+        folders_review(monitor, clock_monotonic_ns());
+    for (struct watched *host = monitor->hosts; host; host = host->next) {
+        if (!host->is_shunned)
+            publish_to_host(monitor, host);
     }
 }
 
@@ -105,6 +112,8 @@ static uint64_t do_what_is_due(struct monitor *monitor)
 {
     const uint64_t now_ns = clock_monotonic_ns();
 
+    if (now_ns >= monitor->folders_due_ns)
+        folders_review(monitor, now_ns);
     if (now_ns >= monitor->rescan_due_ns)
         discovery_scan(monitor, now_ns);
 
@@ -169,6 +178,7 @@ void monitor_destroy(struct monitor *monitor)
         return;
     discovery_close(monitor);
     store_observe_totals(monitor->store, NULL, NULL); /* a last update would lack `unstored` */
+    publish_let_go(&monitor->machine_policy);
     store_close(monitor->store);
     exporter_destroy(monitor->exporter);
     symbols_destroy(monitor->symbols);

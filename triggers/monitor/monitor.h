@@ -21,7 +21,9 @@ struct monitor;
 /* The strings must outlive the monitor. */
 struct monitor_options {
     const char *output_folder;
+    uint64_t budget_bytes; /* 0: the default */
     uint64_t poll_ns;
+    bool is_service;        /* see store_open_for_service() */
     const char *also_timed; /* a glob of probes to switch on without a rule, or NULL */
     bool keeps_totals;      /* for the outcome's statistics */
     void (*on_incident)(const json_t *incident, const char *path);
@@ -43,6 +45,9 @@ int monitor_create(struct monitor **monitor, const struct monitor_options *optio
 /* Publishes the rules in a folder, and watches it. Takes over the descriptor, also on failure. */
 int monitor_add_folder(struct monitor *monitor, int folder_fd, const char *path,
                        struct error *error);
+
+/* Watches this user's folder from now on, or as root every user's, also once they are made anew. */
+int monitor_start_service(struct monitor *monitor, struct error *error);
 
 /* Takes over the rules, and puts them in force in running hosts. */
 void monitor_set_rules(struct monitor *monitor, struct rule_set *rules);

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,37 +68,87 @@ void publish_compile(struct monitor *monitor)
     add_all_globs(&(struct compiler){monitor->policy, 0, globs_start}, monitor);
 }
 
-/* Whoever can reach the folder may read it: a host may run as another user than the monitor. */
-static int write_policy(const struct monitor *monitor, int folder_fd, const char *name)
+/*
+ * Returns a descriptor, or a negative errno. Whoever can reach the folder may read the file: a host
+ * may run as another user than the monitor.
+ */
+static int write_policy(const struct monitor *monitor, int folder_fd, const char *draft,
+                        const char *name)
 {
-    const int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const int fd = openat(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
     if (fd < 0)
         return -errno;
+    flock(fd, LOCK_EX | LOCK_NB);
     errno = ENOSPC; /* what a short write means */
+    if (write(fd, monitor->policy, monitor->policy_bytes) == (ssize_t)monitor->policy_bytes &&
+        fchmod(fd, 0644) == 0 && renameat(folder_fd, draft, folder_fd, name) == 0)
+        return fd;
 
-    const bool written =
-        write(fd, monitor->policy, monitor->policy_bytes) == (ssize_t)monitor->policy_bytes &&
-        fchmod(fd, 0644) == 0 && renameat(folder_fd, name, folder_fd, POLICY_FILE) == 0;
-    const int result = written ? 0 : -errno;
+    const int result = -errno;
 
     close(fd);
-    if (!written)
-        unlinkat(folder_fd, name, 0);
+    unlinkat(folder_fd, draft, 0);
     return result;
 }
 
-int publish_to_folder(const struct monitor *monitor, const struct watched_folder *folder,
+void publish_let_go(struct published *published)
+{
+    if (published->fd >= 0)
+        close(published->fd);
+    published->fd = -1;
+}
+
+static int publish(const struct monitor *monitor, int folder_fd, const char *path, const char *name,
+                   struct published *published, struct error *error)
+{
+    char *draft = must_format("%s-%" PRIx64 UNFINISHED_SUFFIX, name, random_bits());
+    const int fd = write_policy(monitor, folder_fd, draft, name);
+
+    free(draft);
+    if (fd < 0)
+        return error_set(error, -fd, "cannot publish the rules as %s/%s: %s", path, name,
+                         strerror(-fd));
+    publish_let_go(published);
+    *published = (struct published){.fd = fd, .stamp = monitor->policy->stamp};
+    return 0;
+}
+
+int publish_to_folder(const struct monitor *monitor, struct watched_folder *folder,
                       struct error *error)
 {
-    char *name = must_format(POLICY_FILE "-%x" UNFINISHED_SUFFIX, monitor->policy->stamp);
-    const int result = write_policy(monitor, folder->fd, name);
+    return publish(monitor, folder->fd, folder->path, POLICY_FILE, &folder->policy, error);
+}
 
-    free(name);
-    if (result < 0)
-        return error_set(error, -result, "cannot publish the rules in %s: %s", folder->path,
-                         strerror(-result));
-    return 0;
+/* A file of anybody but root or the folder's owner is of no use to the hosts of others. */
+static bool is_kept_up(int folder_fd, const char *name)
+{
+    struct stat file, folder;
+
+    if (fstatat(folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(file.st_mode) ||
+        fstat(folder_fd, &folder) != 0 ||
+        (file.st_uid != 0 && file.st_uid != geteuid() && file.st_uid != folder.st_uid))
+        return false;
+
+    const int fd = openat(folder_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    const bool is_locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0;
+
+    if (fd >= 0)
+        close(fd);
+    return is_locked;
+}
+
+void publish_keep(const struct monitor *monitor, int folder_fd, const char *path, const char *name,
+                  struct published *published)
+{
+    struct error error;
+
+    if ((published->stamp == monitor->policy->stamp && is_kept_up(folder_fd, name)) ||
+        publish(monitor, folder_fd, path, name, published, &error) == 0)
+        return;
+    if (!published->has_failed)
+        say("%s; until that works, a new program's first calls escape them", error.message);
+    published->has_failed = true;
 }
 
 static struct probe_rules match(struct monitor *monitor, struct watched *host, const char *name)

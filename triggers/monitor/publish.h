@@ -14,8 +14,18 @@ static inline uint64_t rule_limit_ns(const struct rule *rule)
 void publish_compile(struct monitor *monitor);
 
 /* Returns 0, or a negative errno with `error` set. */
-int publish_to_folder(const struct monitor *monitor, const struct watched_folder *folder,
+int publish_to_folder(const struct monitor *monitor, struct watched_folder *folder,
                       struct error *error);
+
+/*
+ * Publishes the policy as `name` if the rules have changed, or if no living monitor has a file
+ * there. Says once if it cannot.
+ */
+void publish_keep(const struct monitor *monitor, int folder_fd, const char *path, const char *name,
+                  struct published *published);
+
+/* The file stays. */
+void publish_let_go(struct published *published);
 
 /* Matches the rules to the host's new probes, and corrects those set by another policy. */
 void publish_to_host(struct monitor *monitor, struct watched *host);

@@ -12,10 +12,21 @@
 struct policy;
 struct pending_incident;
 
+/* A policy file of this monitor's. Its lock tells other monitors that it is being kept up. */
+struct published {
+    int fd; /* -1 if there is none */
+    uint32_t stamp;
+    bool has_failed; /* and it has been said */
+};
+
 struct watched_folder {
     int fd;
     char *path;
-    json_t *known; /* the names that have been dealt with, as keys */
+    int watch; /* inotify's */
+    struct published policy;
+    bool is_gone; /* from its path; it is kept for its hosts */
+    uint32_t host_count;
+    json_t *known; /* the names that have been dealt with, to whether they are of use */
     struct watched_folder *next;
 };
 
@@ -56,6 +67,7 @@ struct watched {
     struct pending_incident *pending; /* in the order in which they began */
 
     struct stats totals; /* as last read */
+    bool is_stored;      /* stats.json has an entry for it */
     struct watched *next;
 };
 
@@ -72,11 +84,16 @@ struct monitor {
 
     struct watched_folder *folders;
     int inotify_fd; /* -1 if there is none */
+    struct published machine_policy;
+    bool lacks_own_folder; /* and it has been said */
+    uint64_t folders_due_ns;
+    uint64_t sweep_due_ns;
     uint64_t rescan_due_ns;
     uint64_t liveness_due_ns;
     uint32_t liveness_rounds; /* further checks to make without delay */
 
     struct watched *hosts;
+    bool has_too_many_hosts; /* and it has been said */
     size_t pending_bytes;
     struct limiter faults, kills, snapshots; /* for the incidents that have no rule */
     bool cannot_save;                        /* and it has been said */

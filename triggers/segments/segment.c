@@ -28,11 +28,16 @@ static struct flock byte_lock(off_t byte)
     return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
 }
 
-bool segment_host_lives(const struct segment *segment)
+bool segment_file_is_held(int fd)
 {
     struct flock lock = byte_lock(SEGMENT_HOST_LOCK_BYTE);
 
-    return fcntl(segment->fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+    return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+bool segment_host_lives(const struct segment *segment)
+{
+    return segment_file_is_held(segment->fd);
 }
 
 bool segment_has_monitor(const struct segment *segment)
@@ -47,15 +52,25 @@ const char *segment_damage(const struct segment *segment)
     return segment->truncated ? "it was truncated" : segment->damage;
 }
 
-/* A second name for the file could make a privileged monitor write to somebody else's. */
-static int check_file(const struct stat *status, struct error *error)
+/*
+ * A second name for the file could make a privileged monitor write to somebody else's. So could a
+ * folder's owner, by renaming a file of root's; and whoever can write to a file speaks for its
+ * owner.
+ */
+static int check_file(int folder_fd, const struct stat *status, struct error *error)
 {
+    struct stat folder;
+
     if (!S_ISREG(status->st_mode))
         return error_set(error, EPROTO, "it is not a regular file");
     if (status->st_nlink != 1)
         return error_set(error, status->st_nlink ? EPROTO : ENOENT, "it has a second name");
     if (geteuid() != 0 && status->st_uid != geteuid())
         return error_set(error, EACCES, "it belongs to another user");
+    if (fstat(folder_fd, &folder) != 0 || (folder.st_uid != 0 && folder.st_uid != status->st_uid))
+        return error_set(error, EACCES, "it does not belong to the folder's owner");
+    if (status->st_mode & (S_IWGRP | S_IWOTH))
+        return error_set(error, EACCES, "other users can write to it");
     return 0;
 }
 
@@ -69,7 +84,7 @@ static int open_file(struct segment *segment, int folder_fd, const char *name, s
     if (fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return error_set(error, errno, "%s", strerror(errno));
 
-    const int result = check_file(&status, error);
+    const int result = check_file(folder_fd, &status, error);
 
     if (result < 0)
         return result;
@@ -83,7 +98,7 @@ static int open_file(struct segment *segment, int folder_fd, const char *name, s
         return error_set(error, errno, "%s", strerror(errno));
     segment->owner = status.st_uid;
     segment->inode = status.st_ino;
-    return check_file(&status, error);
+    return check_file(folder_fd, &status, error);
 }
 
 static int map_header(struct segment *segment, struct error *error)
@@ -94,6 +109,8 @@ static int map_header(struct segment *segment, struct error *error)
     if (result < 0)
         return error_set(error, -result, "%s", strerror(-result));
     segment->header = segment->header_map.memory;
+    if (lseek(segment->fd, 0, SEEK_END) == 0)
+        return error_set(error, EPROTO, "it is empty");
     if (segment->header->magic != SEGMENT_MAGIC)
         return error_set(error, EPROTO, "it is not a slowtrap segment");
     if (segment->header->version != SEGMENT_VERSION)
@@ -187,10 +204,11 @@ static bool map_area(struct segment *segment, struct guarded_map *map, uint64_t 
     const uint64_t block_bytes = 512;
     struct stat status;
 
+    segment->area_bytes += bytes;
     if (fstat(segment->fd, &status) != 0 || offset < SEGMENT_HEADER_BYTES ||
         offset % SEGMENT_GRANULE_BYTES != 0 || offset > (uint64_t)status.st_size ||
         bytes > (uint64_t)status.st_size - offset ||
-        bytes > (uint64_t)status.st_blocks * block_bytes)
+        segment->area_bytes > (uint64_t)status.st_blocks * block_bytes)
         segment->damage = "an area lies outside it";
     else if (guarded_map(map, segment->fd, offset, bytes, segment->writable, &segment->truncated))
         segment->damage = "an area cannot be mapped";

@@ -44,8 +44,9 @@ struct segment {
     const struct operation *operations;
     uint32_t operation_count;
 
-    int pidfd;         /* or -1; see ending.h */
-    pid_t located_pid; /* see locate.h */
+    int pidfd;           /* or -1; see ending.h */
+    uint64_t area_bytes; /* of all that are mapped */
+    pid_t located_pid;   /* see locate.h */
     const char *damage;
     volatile sig_atomic_t truncated;
 };
@@ -77,6 +78,9 @@ bool segment_host_lives(const struct segment *segment);
 
 /* Whether another process has claimed it. */
 bool segment_has_monitor(const struct segment *segment);
+
+/* The same for any open file, whatever it holds. */
+bool segment_file_is_held(int fd);
 
 /* Why nothing more in the segment can be believed, or NULL. */
 const char *segment_damage(const struct segment *segment);

@@ -16,20 +16,8 @@
 
 #define LOG_FILE "breaches.log"
 #define OLD_LOG_FILE "breaches.log.1"
-#define MAX_LOG_BYTES (8 << 20)
 #define BUFFER_BYTES (64 << 10)
 #define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
-
-static void count_loss(struct store *store, const char *kind, uint64_t lines)
-{
-    stats_add_loss(&store->log_losses, kind, lines);
-    stats_add_loss(&store->unsaved_losses, kind, lines);
-}
-
-void store_add_log_losses(const struct store *store, struct stats *stats)
-{
-    stats_merge(stats, &store->log_losses);
-}
 
 static uint64_t count_lines(int folder_fd, const char *name)
 {
@@ -53,14 +41,14 @@ static bool make_room(struct store *store)
     struct stat status;
 
     if (fstatat(store->fd, LOG_FILE, &status, 0) != 0 ||
-        status.st_size + (off_t)store->log_size < MAX_LOG_BYTES)
+        (uint64_t)status.st_size + store->log_size < budget_log_bytes(store))
         return true;
 
     const uint64_t old_lines = count_lines(store->fd, OLD_LOG_FILE);
 
     if (renameat(store->fd, LOG_FILE, store->fd, OLD_LOG_FILE) != 0)
         return false;
-    count_loss(store, LOSS_LOG_ROTATED, old_lines);
+    store_count_loss(store, LOSS_LOG_ROTATED, old_lines);
     return true;
 }
 
@@ -98,10 +86,13 @@ void store_flush_log(struct store *store)
 {
     if (!store->log)
         return;
-    folder_lock(store->fd);
-    if (fclose(store->log) != 0 || !write_locked(store))
-        count_loss(store, LOSS_LOG_WRITE, store->log_lines);
-    folder_unlock(store->fd);
+
+    const bool is_locked = store_lock(store) == 0;
+
+    if (fclose(store->log) != 0 || !is_locked || !write_locked(store))
+        store_count_loss(store, LOSS_LOG_WRITE, store->log_lines);
+    if (is_locked)
+        folder_unlock(store->fd);
     free(store->log_bytes);
     store->log = NULL;
     store->log_bytes = NULL;
@@ -158,13 +149,13 @@ static uint64_t coarse_now_ns(void)
 void store_log_breach(struct store *store, const struct breach_line *line)
 {
     if (!log_limit_admits(&store->log_limit, coarse_now_ns(), line->probe, line->duration_ns)) {
-        count_loss(store, LOSS_LOG_RATE, 1);
+        store_count_loss(store, LOSS_LOG_RATE, 1);
         return;
     }
     if (!store->log)
         store->log = open_memstream(&store->log_bytes, &store->log_size);
     if (!store->log) {
-        count_loss(store, LOSS_LOG_WRITE, 1);
+        store_count_loss(store, LOSS_LOG_WRITE, 1);
         return;
     }
     write_line(store->log, line);

@@ -16,6 +16,7 @@
 #include "triggers/store/internal.h"
 
 #define DRAFTS ".drafts"
+#define DISCARDED ".discarded"
 
 struct draft {
     struct store *store;
@@ -51,12 +52,14 @@ static int create_locked(struct draft *draft)
 
 int draft_begin(struct store *store, struct draft **draft)
 {
+    int result = store_lock(store);
+
+    *draft = NULL;
+    if (result < 0)
+        return result;
     *draft = must_calloc(1, sizeof(**draft));
     (*draft)->store = store;
-    folder_lock(store->fd);
-
-    const int result = create_locked(*draft);
-
+    result = create_locked(*draft);
     folder_unlock(store->fd);
     if (result < 0) {
         free(*draft);
@@ -76,20 +79,21 @@ static void remove_drafts_folder(const struct store *store)
     unlinkat(store->fd, DRAFTS, AT_REMOVEDIR);
 }
 
-static int publish(const struct draft *draft, const char *name)
+static int publish(const struct draft *draft, const char *name, const json_t *incident)
 {
     if (renameat(draft->drafts_fd, draft->name, draft->store->fd, name) != 0)
         return errno == ENOTEMPTY || errno == ENOTDIR ? -EEXIST : -errno;
-    store_remember(draft->store, name);
+    /* The next draft will likely be as large as this one. */
+    budget_enforce(draft->store, inventory_add(draft->store, name, incident));
     return 0;
 }
 
 /* Publishes the draft as `name`. Removes it if that fails, or if `name` is NULL. */
-static int finish(struct draft *draft, const char *name)
+static int finish(struct draft *draft, const char *name, const json_t *incident)
 {
     folder_lock(draft->store->fd);
 
-    const int result = name ? publish(draft, name) : 0;
+    const int result = name ? publish(draft, name, incident) : 0;
 
     if (!name || result < 0)
         remove_tree(draft->drafts_fd, draft->name);
@@ -106,7 +110,7 @@ int draft_commit(struct draft *draft, const char *name, const json_t *incident)
     const int result = json_file_create(draft->fd, INCIDENT_FILE, incident, json_write_indented);
 
     if (result == 0)
-        return finish(draft, name);
+        return finish(draft, name, incident);
     draft_abandon(draft);
     return result;
 }
@@ -114,7 +118,16 @@ int draft_commit(struct draft *draft, const char *name, const json_t *incident)
 void draft_abandon(struct draft *draft)
 {
     if (draft)
-        finish(draft, NULL);
+        finish(draft, NULL, NULL);
+}
+
+int drafts_discard_incident(const struct store *store, const char *name)
+{
+    remove_tree(store->fd, DISCARDED);
+    if (renameat(store->fd, name, store->fd, DISCARDED) != 0)
+        return -errno;
+    remove_tree(store->fd, DISCARDED);
+    return 0;
 }
 
 static void remove_if_orphan(int drafts_fd, const char *name, void *unused)
@@ -132,6 +145,7 @@ static void remove_if_orphan(int drafts_fd, const char *name, void *unused)
 void drafts_remove_orphans(struct store *store)
 {
     folder_lock(store->fd);
+    remove_tree(store->fd, DISCARDED);
 
     const int fd = folder_open(store->fd, DRAFTS);
 

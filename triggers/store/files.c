@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A tree that its owner keeps deepening must not use up the stack. */
+#define MAX_TREE_DEPTH 32U
+
 int folder_open(int parent_fd, const char *name)
 {
     const int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -32,12 +35,13 @@ void folder_visit(int fd, void (*visit)(int fd, const char *name, void *context)
     closedir(folder);
 }
 
-static void remove_entry(int parent_fd, const char *name, void *unused)
+static void remove_entry(int parent_fd, const char *name, void *depth)
 {
-    const int fd = folder_open(parent_fd, name);
+    unsigned inner_depth = *(const unsigned *)depth + 1;
+    const int fd = inner_depth > MAX_TREE_DEPTH ? -1 : folder_open(parent_fd, name);
 
     if (fd >= 0) {
-        folder_visit(fd, remove_entry, unused);
+        folder_visit(fd, remove_entry, &inner_depth);
         close(fd);
     }
     unlinkat(parent_fd, name, fd >= 0 ? AT_REMOVEDIR : 0);
@@ -45,7 +49,7 @@ static void remove_entry(int parent_fd, const char *name, void *unused)
 
 void remove_tree(int parent_fd, const char *name)
 {
-    remove_entry(parent_fd, name, NULL);
+    remove_entry(parent_fd, name, &(unsigned){0});
 }
 
 /* On a file system without locks we go on regardless: a lone writer needs none. */

@@ -3,6 +3,8 @@
 #define TRIGGERS_STORE_FILES_H
 
 #include <jansson.h>
+#include <stdint.h>
+#include <sys/stat.h>
 
 #include "triggers/base/error.h"
 
@@ -10,6 +12,15 @@
 #define STATS_FILE "stats.json"
 #define FILE_MODE 0600
 #define FOLDER_MODE 0700
+
+static inline uint64_t disk_bytes(const struct stat *status)
+{
+    const uint64_t block_bytes = 512;
+    const uint64_t allocated = (uint64_t)status->st_blocks * block_bytes;
+
+    /* Some file systems report blocks only once they have written them. */
+    return allocated > (uint64_t)status->st_size ? allocated : (uint64_t)status->st_size;
+}
 
 /* Returns a descriptor. Follows no link in the last component. */
 int folder_open(int parent_fd, const char *name);

@@ -1,4 +1,5 @@
 /* The names of incident folders: TIME-PROBE-IDENTITY. */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -32,6 +33,12 @@ char *incident_name(int64_t unix_ns, const char *probe, uint64_t identity)
     for (size_t i = 0; i < MAX_PROBE_CHARS && probe[i]; i++)
         safe_probe[i] = (char)(strchr(SAFE_CHARS, probe[i]) ? probe[i] : '_');
     return must_format("%s-%s-%s", time.chars, safe_probe, identity_text(identity).chars);
+}
+
+bool incident_name_is_whole(const char *name)
+{
+    return incident_name_identity(name) &&
+           fnmatch("+([0-9])T+([0-9]).+([0-9])Z-*([!-])-+([!-])", name, FNM_EXTMATCH) == 0;
 }
 
 const char *incident_name_identity(const char *name)

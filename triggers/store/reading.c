@@ -12,8 +12,6 @@
 #include "triggers/store/files.h"
 #include "triggers/store/internal.h"
 
-#define INCIDENT_LIMIT_MIB 16U
-
 static char *join(const char *folder, const char *name)
 {
     size_t length = strlen(folder);

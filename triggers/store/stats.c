@@ -5,21 +5,34 @@
 
 #include "triggers/base/memory.h"
 
-struct probe_stats *stats_probe(struct stats *stats, const char *name)
+/* Sets `at` to where the probe is, or else to where it belongs. */
+static bool find_probe(const struct stats *stats, const char *name, size_t *at)
 {
-    size_t at = 0;
+    *at = 0;
+    for (size_t end = stats->probe_count; *at < end;) {
+        const size_t half = *at + (end - *at) / 2;
 
-    for (size_t end = stats->probe_count; at < end;) {
-        const size_t half = at + (end - at) / 2;
-        const int order = strcmp(stats->probes[half]->name, name);
-
-        if (order == 0)
-            return stats->probes[half];
-        if (order < 0)
-            at = half + 1;
+        if (strcmp(stats->probes[half]->name, name) < 0)
+            *at = half + 1;
         else
             end = half;
     }
+    return *at < stats->probe_count && strcmp(stats->probes[*at]->name, name) == 0;
+}
+
+bool stats_has_probe(const struct stats *stats, const char *name)
+{
+    size_t at;
+
+    return find_probe(stats, name, &at);
+}
+
+struct probe_stats *stats_probe(struct stats *stats, const char *name)
+{
+    size_t at;
+
+    if (find_probe(stats, name, &at))
+        return stats->probes[at];
 
     const size_t size = sizeof(struct probe_stats *);
 

@@ -2,6 +2,7 @@
 #ifndef TRIGGERS_STORE_STATS_H
 #define TRIGGERS_STORE_STATS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,8 @@
 #define LOSS_LOG_RATE "log_rate"
 #define LOSS_LOG_WRITE "log_write"
 #define LOSS_LOG_ROTATED "log_rotated"
+#define LOSS_INCIDENT_EVICTED "incident_evicted"
+#define LOSS_STATS_NAMES "stats_names"
 #define LOSS_STATS_DAMAGED "stats_damaged"
 
 struct probe_stats {
@@ -41,6 +44,8 @@ struct stats {
 
 /* Finds or adds a probe. The pointer holds until stats_free(). */
 struct probe_stats *stats_probe(struct stats *stats, const char *name);
+
+bool stats_has_probe(const struct stats *stats, const char *name);
 
 /* A count of 0 adds nothing. */
 void stats_add_loss(struct stats *stats, const char *kind, uint64_t count);

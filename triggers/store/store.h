@@ -14,10 +14,22 @@
 #include "triggers/base/value.h"
 #include "triggers/store/stats.h"
 
+#define DEFAULT_BUDGET_BYTES (UINT64_C(256) << 20)
+#define MIN_BUDGET_BYTES (UINT64_C(1) << 20)
+
 struct store;
 
 /* Creates the folder (0700) and missing parents, and removes the drafts of killed writers. */
 int store_open(struct store **store, const char *path, struct error *error);
+
+/* Likewise, but waits for a full or read-only disk to mend, and refuses another user's folder. */
+int store_open_for_service(struct store **store, const char *path, struct error *error);
+
+/* Each commit evicts incidents until the folder fits; docs/production.md says which. */
+void store_set_budget(struct store *store, uint64_t bytes);
+
+/* Makes the folder fit now, which also spares the first commit the reading of all incidents. */
+void store_tidy(struct store *store);
 
 /* Flushes the log, and adds its last losses to the statistics. Accepts NULL. */
 void store_close(struct store *store);
@@ -44,8 +56,9 @@ void draft_abandon(struct draft *draft);
 /* A name to free(), which sorts by time, is safe for any probe, and ends in the identity. */
 char *incident_name(int64_t unix_ns, const char *probe, uint64_t identity);
 
-/* Whether the incident was there at store_open(), or has been committed through this store. */
+/* Knows what was there at store_open() or store_expect_others(), and this store's commits. */
 bool store_has_incident(struct store *store, uint64_t identity);
+void store_expect_others(struct store *store);
 
 struct breach_line {
     int64_t unix_ns;
@@ -65,7 +78,7 @@ struct breach_line {
 void store_log_breach(struct store *store, const struct breach_line *line);
 void store_flush_log(struct store *store);
 
-/* Adds the lines that this store has lost since it was opened to `stats`, for a run's own table. */
+/* Adds the lines and incidents that this store has lost since it was opened to `stats`. */
 void store_add_log_losses(const struct store *store, struct stats *stats);
 
 struct stats_update {

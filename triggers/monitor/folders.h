@@ -1,0 +1,10 @@
+/* The segment folders of a service, which come and go while it runs. */
+#ifndef TRIGGERS_MONITOR_FOLDERS_H
+#define TRIGGERS_MONITOR_FOLDERS_H
+
+#include "triggers/monitor/state.h"
+
+/* Lets go of the folders that were removed, takes up the new ones, and sets `folders_due_ns`. */
+void folders_review(struct monitor *monitor, uint64_t now_ns);
+
+#endif

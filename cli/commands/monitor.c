@@ -66,7 +66,7 @@ static int prepare_process(struct service *service, struct error *error)
 
     /* For the assistants, which may call slowtrap_init(). */
     setenv("SLOWTRAP", "0", 1);
-    /* The monitor holds a descriptor for each host. */
+    /* The monitor holds descriptors for each host. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     sigemptyset(&signals);

@@ -82,14 +82,14 @@ def test_deleted_folders_are_made_again(slowtrap, service):
 
 
 def test_hosts_beyond_the_limit_wait_for_a_place(service):
-    monitor = service.monitor(via=("prlimit", "--nofile=48"))
-    hosts = [service.host(f"span 10 {n}", "wait") for n in range(26)]
+    monitor = service.monitor(via=("prlimit", "--nofile=64"))
+    hosts = [service.host(f"span 10 {n}", "wait") for n in range(20)]
     service.await_message(monitor, "too many processes")
     for host in hosts:
         host.finish()
 
     assert service.stop(monitor).count("too many processes") == 1
-    assert service.spans() == list(range(26))
+    assert service.spans() == list(range(20))
 
 
 @pytest.mark.parametrize("how", ["in place", "rename", "link swap"])
@@ -153,7 +153,7 @@ def test_it_never_traces_itself(slowtrap, service):
     monitor = service.monitor("-t", "*=1ns", env=LIBM)
 
     assert "libslowtrap-libm" in Path(f"/proc/{monitor.pid}/maps").read_text()
-    assert os.listdir(slowtrap.segments) == ["policy"]
+    assert not list(slowtrap.segments.glob("*.segment*"))
     service.stop(monitor)
     assert slowtrap.stats() == {}
 

@@ -87,7 +87,7 @@ def test_a_bad_disk_is_said_once_counted_and_outlived(slowtrap, service, trouble
 
     said = service.stop(monitor)
 
-    assert (said.count("cannot"), said.count("works again\n")) == (1, 1), said
+    assert (said.count("cannot"), said.count("saving incidents")) == (1, 1), said
     assert [incident["values"] for incident in slowtrap.incidents(seen / "out")] == [{"n": 3}]
     stats = json.loads(slowtrap("stats", "--json", seen / "out").stdout)
     assert stats["losses"]["incident_write"] == 3

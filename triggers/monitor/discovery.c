@@ -19,6 +19,7 @@
 /* So that a backlog of ended hosts is worked off in portions, with few descriptors. */
 #define MAX_CLAIMS_PER_SCAN 128U
 #define MAX_HOSTS 4096U
+#define DESCRIPTORS_PER_HOST 2U /* its segment and its pidfd */
 /* For folders, binaries and the incident that is being written. */
 #define SPARE_DESCRIPTORS 128U
 
@@ -220,7 +221,7 @@ static uint64_t free_places(const struct monitor *monitor)
     getrlimit(RLIMIT_NOFILE, &files);
 
     const uint64_t spare = earlier(SPARE_DESCRIPTORS, files.rlim_cur / 2);
-    const uint64_t places = earlier(MAX_HOSTS, files.rlim_cur - spare);
+    const uint64_t places = earlier(MAX_HOSTS, (files.rlim_cur - spare) / DESCRIPTORS_PER_HOST);
 
     return places > taken ? places - taken : 0;
 }

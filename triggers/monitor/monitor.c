@@ -151,6 +151,8 @@ static bool has_ended_host(const struct monitor *monitor)
 
 const struct monitor_outcome *monitor_finish(struct monitor *monitor)
 {
+    if (monitor->options.is_service)
+        monitor->folders_due_ns = 0;
     monitor->rescan_due_ns = 0;
     monitor->liveness_due_ns = 0;
     do

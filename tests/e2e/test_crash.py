@@ -154,3 +154,43 @@ def test_the_incident_is_bounded(slowtrap, endings):
     assert [item.get("id") for item in incident["in_flight"]] == [None, *map(str, range(7, 107))]
     assert incident["history"]["lost_events"] == 0
     assert "and 4,989 more" in slowtrap("show").stdout
+
+
+def test_the_wrappers_work_when_libc_was_loaded_first(slowtrap, build):
+    plugin = """#include <slowtrap.h>
+    #include <unistd.h>
+    void leave(void) { slowtrap_init(0); execl("/no/such", "", NULL); _exit(7); }
+    """
+    main = """#include <dlfcn.h>
+    int main(int argc, char **argv)
+    { ((void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW | RTLD_DEEPBIND), "leave"))(); }
+    """
+    slowtrap.execute(build(main, link=None), build(plugin, "-shared", "-fPIC"), status=7)
+    assert judge_later(slowtrap) == []
+
+
+def test_marking_an_exit_makes_no_system_call(slowtrap, build):
+    source = """#include <linux/filter.h>
+    #include <linux/seccomp.h>
+    #include <slowtrap.h>
+    #include <sys/prctl.h>
+    #include <sys/syscall.h>
+    #include <unistd.h>
+    SLOWTRAP_PROBE(step, "app.step");
+    int main(void)
+    {
+        struct sock_filter only_exit[] = {
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+            BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_exit_group, 0, 1),
+            BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS)};
+        slowtrap_thread_init();
+        if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, only_exit}))
+            return 1;
+        SLOWTRAP_MARK(step);
+        slowtrap_snapshot();
+        _exit(7);
+    }
+    """
+    slowtrap.execute(build(source), env=RECORD, status=7)
+    assert [incident["kind"] for incident in judge_later(slowtrap)] == ["manual"]

@@ -25,6 +25,8 @@ static char *save_here(struct output *output, struct segment *segment)
         say("%s", error.message);
         return NULL;
     }
+    /* The folder may be that of a monitor, whose budget is not known here. */
+    store_set_budget(output->store, UINT64_MAX);
     return manual_save(output->store, segment);
 }
 

@@ -74,13 +74,16 @@ static void put_time(struct event_lines *lines, uint64_t time_ns)
 
 static void put_escaped_json(struct event_lines *lines, const char *name)
 {
-    json_t *string = text_json(name);
-    char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    char *quoted = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&quoted, &size);
 
-    if (quoted)
-        put_bytes(lines, quoted + 1, strlen(quoted) - 2);
+    if (!out)
+        return;
+    json_write_text(out, name);
+    if (fclose(out) == 0 && size >= 2)
+        put_bytes(lines, quoted + 1, size - 2);
     free(quoted);
-    json_decref(string);
 }
 
 /* Untrusted bytes, as terminal-safe text or as the inside of a JSON string. */

@@ -49,6 +49,23 @@ def test_promtool_accepts_the_page_and_the_file(slowtrap, build):
         slowtrap.execute("promtool", "check", "metrics", input=page)
 
 
+def test_node_exporter_serves_the_file(slowtrap, build):
+    def page():
+        with contextlib.suppress(OSError):
+            return get(f"http://{address}/metrics")
+
+    program = build("e2e/programs/call_each.c")
+    slowtrap("run", "--metrics-file", "slowtrap.prom", "--", program, *HOSTILE_NAMES)
+    address = free_address()
+    slowtrap.spawn(
+        "prometheus-node-exporter", f"--web.listen-address={address}",
+        "--collector.disable-defaults", "--collector.textfile", "--collector.textfile.directory=.",
+    )  # fmt: skip
+    served = wait_until(page)
+    assert "node_textfile_scrape_error 0" in served
+    assert 'slowtrap_duration_seconds_count{probe="größe"} 1' in served
+
+
 def test_the_example_alerts(slowtrap):
     tests = ALERTS.with_name("alerts_test.yml")
     slowtrap.execute("promtool", "test", "rules", tests)

@@ -123,7 +123,8 @@ static void dump_keeps_any_name_within_its_line(void **state)
 
     assert_int_equal(count_of(text, "\n"), 1000);
     assert_int_equal(count_of(json, "\n"), 1000);
-    assert_null(strpbrk(text, "\x1b\xfe\xff"));
+    assert_null(strpbrk(text, "\x1b\x7f\xfe\xff"));
+    assert_null(strpbrk(json, "\x1b\x7f\xfe\xff"));
     for (char *rest = json, *line; *(line = strsep(&rest, "\n"));) {
         json_t *object = json_loads(line, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, NULL);
 

@@ -19,7 +19,7 @@ const struct trace_probe probes[] = {
     {"slowtrap", {"_x", "x", "", "9"}},
     {"libm.fmod", {"id_4", "id_4_4", "id_4_4_4", "id"}},
 };
-static const char *const texts[] = {"", "worker-1", "a\"b\\\n\x1b[2J\xfe*/", "größe"};
+static const char *const texts[] = {"", "worker-1", "a\"b\\\n\x1b[2J\x7f\xfe*/", "größe"};
 const struct trace_info info = {1700000000123456789, "my \"app\"\n\xff", "host */"};
 
 char folder[32];

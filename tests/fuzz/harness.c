@@ -19,17 +19,16 @@
 static char scratch[PATH_MAX];
 static int scratch_fd = -1;
 
-void require(bool holds, const char *promise)
-{
-    if (holds)
-        return;
-    __sanitizer_report_error_summary(promise); /* standard error itself is closed */
-    abort();
-}
-
 static void remove_scratch(void)
 {
     remove_tree(AT_FDCWD, scratch);
+}
+
+void break_promise(const char *promise)
+{
+    __sanitizer_report_error_summary(promise); /* standard error itself is closed */
+    remove_scratch();
+    abort();
 }
 
 void enter_empty_folder(void)

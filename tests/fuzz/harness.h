@@ -12,7 +12,13 @@ extern const struct command check_command, dump_command, list_command, show_comm
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-void require(bool holds, const char *promise);
+_Noreturn void break_promise(const char *promise);
+
+static inline void require(bool holds, const char *promise)
+{
+    if (!holds)
+        break_promise(promise);
+}
 
 /* Changes into an empty folder on tmpfs, which is the process's own. */
 void enter_empty_folder(void);

@@ -1,5 +1,6 @@
 """Usage: seeds.py FOLDER. Records the fuzz targets' first inputs with the built slowtrap."""
 
+import contextlib
 import re
 import shutil
 import struct
@@ -8,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import ROOT, Compiler, Slowtrap
+from support import ROOT, Compiler, Slowtrap, wait_until
 
 # The steps of fuzz_segments.c.
 WRITE, RESIZE, LOOK = range(3)
@@ -75,17 +76,39 @@ def recorded_seeds(slowtrap: Slowtrap, actor: Path) -> Iterator[tuple[str, bytes
     yield "segments/truncated", whole + step(RESIZE, 4096) + step(LOOK)
 
 
+def manual_seeds(slowtrap: Slowtrap, program: Path) -> Iterator[tuple[str, bytes]]:
+    """A host that asks for a snapshot, is given notes, and is killed with operations in flight."""
+    host = slowtrap.spawn(program, env=SMALL)
+    wait_until(lambda: host.out)
+    for note in ["deploy", "größe \x1b"]:
+        slowtrap("mark", note)
+    host.end()
+    (segment,) = slowtrap.segments.glob("*.segment")
+    yield "segments/manual", segment_steps(segment)
+    monitor = slowtrap.start("monitor", "-o", "manual")
+    wait_until(lambda: not segment.exists())
+    monitor.end()
+    out = slowtrap.folder / "manual"
+    yield "incidents/manual", archive(out, "**/*")
+    yield "traces/manual", archive(slowtrap.incidents(out)[-1].folder / "trace", "*")
+
+
 def main(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     with tempfile.TemporaryDirectory(dir="/dev/shm") as shared:
         # The segments name this program, so it stays for their stacks to be unwound.
         (folder / "programs").mkdir(parents=True)
-        actor = Compiler(folder / "programs")("e2e/programs/actor.c")
+        build = Compiler(folder / "programs")
         slowtrap = Slowtrap(Path(shared), Path(shared))
-        for name, content in [*rules_seeds(), *recorded_seeds(slowtrap, actor)]:
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
-        slowtrap.close()
+        with contextlib.closing(slowtrap):
+            seeds = [
+                *rules_seeds(),
+                *recorded_seeds(slowtrap, build("e2e/programs/actor.c")),
+                *manual_seeds(slowtrap, build("fuzz/seed_host.c")),
+            ]
+    for name, content in seeds:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 if __name__ == "__main__":

@@ -63,7 +63,8 @@ static void write_string(FILE *out, const char *text, size_t length)
     const bool has_controls = strlen(text) != length || strcmp(printable, text) != 0;
     json_t *string = json_stringn_nocheck(text, length);
 
-    json_dump_callback(string, put_escaping_del, out, JSON_ENCODE_ANY | (has_controls ? JSON_ENSURE_ASCII : 0));
+    json_dump_callback(string, put_escaping_del, out,
+                       JSON_ENCODE_ANY | (has_controls ? JSON_ENSURE_ASCII : 0));
     json_decref(string);
     free(printable);
 }

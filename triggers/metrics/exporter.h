@@ -16,10 +16,10 @@ struct exporter_options {
 };
 
 /*
- * Exports what `output_folder` holds so far. `*exporter` is NULL if the options ask for nothing.
+ * Exports what `output_folder` holds so far. `*created` is NULL if the options ask for nothing.
  * Returns 0, or a negative errno with `error` set.
  */
-int exporter_create(struct exporter **exporter, const struct exporter_options *options,
+int exporter_create(struct exporter **created, const struct exporter_options *options,
                     const char *output_folder, struct error *error);
 
 /* Never waits for a client. */

@@ -10,7 +10,7 @@
 struct server;
 
 /* Fills in a port of 0. Returns 0, or a negative errno with `error` set. */
-int server_start(struct server **server, union address *address, struct error *error);
+int server_start(struct server **started, union address *address, struct error *error);
 
 /* Takes over `page`, which comes from malloc(). A client finishes the page that it began. */
 void server_set_page(struct server *server, char *page, size_t size);

@@ -1,0 +1,18 @@
+/* Renames threads that are set up already, breaches, and is gone at once. */
+#include "host.h"
+
+static void *work(void *unused)
+{
+    exercise();
+    pthread_setname_np(pthread_self(), "renamed-worker");
+    plant(1);
+    return unused;
+}
+
+int main(void)
+{
+    join(start_thread(work, NULL));
+    pthread_setname_np(pthread_self(), "renamed-main");
+    slowtrap_thread_init();
+    plant(2);
+}

@@ -13,8 +13,9 @@
 #include "tracker/setup/process.h"
 #include "tracker/setup/threads.h"
 
-static bool keyed_expected;
-static bool thread_was_set_up; /* by the program's own probes or calls, so it relies on set-up */
+/* Each is set before the other is read, so whoever comes second builds the table. */
+static _Atomic bool keyed_expected;
+static _Atomic bool thread_was_set_up; /* by the program's own probes or calls */
 
 static int start(void)
 {
@@ -30,9 +31,12 @@ void setup_at_load(void)
 {
     static bool done;
 
-    if (!done && settings_recording_wish() == RECORD_ALWAYS)
-        start();
+    if (done)
+        return;
     done = true;
+    process_follow_forks();
+    if (settings_recording_wish() == RECORD_ALWAYS)
+        start();
 }
 
 /* In a static program, a probe's constructor may run before this one; so that calls it too. */
@@ -77,8 +81,10 @@ SLOW_PATH struct thread *setup_on_first_probe(const struct slowtrap_probe *probe
         host_count_loss(LOSS_NO_THREAD);
         return NULL;
     }
-    if (!(probe->flags & PROBE_FLAG_FAMILY)) {
-        setup_lock();
+    if (probe->flags & PROBE_FLAG_FAMILY)
+        return current_thread;
+    thread_was_set_up = true;
+    if (keyed_expected && !table_is_built() && setup_lock_in_probe()) {
         set_up_shared();
         setup_unlock();
     }
@@ -91,8 +97,8 @@ SLOW_PATH struct thread *setup_on_first_keyed_probe(const struct slowtrap_probe 
     static int32_t tried_in_pid;
     struct thread *thread = setup_thread_for(probe);
 
-    if (thread && load_acquire(&tried_in_pid) != host.pid) {
-        setup_lock();
+    if (thread && !table_is_built() && load_acquire(&tried_in_pid) != host.pid &&
+        setup_lock_in_probe()) {
         keyed_expected = true;
         set_up_shared();
         store_release(&tried_in_pid, host.pid);

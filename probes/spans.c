@@ -99,8 +99,8 @@ SLOW_PATH static struct thread *close_out_of_turn(const struct slowtrap_span *sp
     struct thread *thread =
         is_the_parents || !host.recording ? NULL : setup_thread_for(span->probe);
 
-    if (thread && span->depth < MAX_SPAN_DEPTH && thread->span_owners[span->depth] == span)
-        spans_unwind(thread->area, span->depth);
+    if (thread)
+        spans_forget(thread, span);
     return thread;
 }
 

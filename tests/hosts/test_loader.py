@@ -58,6 +58,11 @@ def test_a_first_probe_under_the_loaders_lock_does_not_hang(heaviest, other_thre
     assert heaviest.tags() == [1]
 
 
+def test_a_child_never_waits_for_the_loaders_lock(host):
+    host.compare(host.build("fork_under_loader_lock.c"))
+    assert host.tags() == [1]
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names the versions of x86-64")
 def test_each_call_reaches_the_version_that_it_asked_for(host):
     old, new = host.compare(host.build("old_versions.c")).stdout.splitlines()

@@ -1,5 +1,9 @@
 #include "tracker/record/spans.h"
 
+/* The bounds of a fiber's stack are unknown, so spans this near each other are taken to share one.
+ */
+#define SMALLEST_FIBER_BYTES 8192U
+
 static uint32_t bounded_depth(const struct thread_area *area)
 {
     const uint32_t depth = load_relaxed(&area->span_depth);
@@ -25,14 +29,77 @@ static bool was_left(const struct thread *thread, const void *old_owner, const v
             stack_holds(&thread->stack, (uintptr_t)old_owner));
 }
 
-uint32_t spans_repair(struct thread *thread, const void *owner, uintptr_t stack_pointer)
+/* Whether one span is in a frame that was called from the other's, as far as can be told. */
+static bool shares_stack(const struct thread *thread, uintptr_t inner, uintptr_t outer)
+{
+    if (stack_holds(&thread->stack, outer))
+        return stack_holds(&thread->stack, inner);
+    return inner <= outer && outer - inner < SMALLEST_FIBER_BYTES;
+}
+
+static void leave_gap(struct thread *thread, uint32_t depth)
+{
+    store_relaxed(&thread->area->spans[depth].begin_ticks, 0);
+    fence_signal();
+    store_relaxed(&thread->span_owners[depth], NULL);
+}
+
+static uint32_t drop_last_gaps(struct thread *thread)
+{
+    uint32_t depth = bounded_depth(thread->area);
+
+    while (depth > 0 && !thread->span_owners[depth - 1])
+        depth--;
+    spans_unwind(thread->area, depth);
+    return depth;
+}
+
+void spans_forget(struct thread *thread, const void *owner)
 {
     const uint32_t open = bounded_depth(thread->area);
     uint32_t depth = 0;
 
-    while (depth < open && !was_left(thread, thread->span_owners[depth], owner, stack_pointer))
+    while (depth < open && thread->span_owners[depth] != owner)
         depth++;
-    spans_unwind(thread->area, depth);
+    for (; depth < open; depth++) {
+        if (shares_stack(thread, (uintptr_t)thread->span_owners[depth], (uintptr_t)owner))
+            leave_gap(thread, depth);
+    }
+    drop_last_gaps(thread);
+}
+
+/* A span that has moved no longer knows its depth, and ends through spans_forget(). */
+static void close_gaps(struct thread *thread)
+{
+    struct opening *spans = thread->area->spans;
+
+    for (uint32_t from = 0, to = 0; from < MAX_SPAN_DEPTH; from++) {
+        const void *owner = thread->span_owners[from];
+        const uint64_t begin_ticks = load_relaxed(&spans[from].begin_ticks);
+
+        if (owner && to != from) {
+            store_relaxed(&thread->span_owners[to], owner);
+            fence_release();
+            store_relaxed(&spans[to].meta, load_relaxed(&spans[from].meta));
+            arch_copy_words(spans[to].values, spans[from].values, RECORD_MAX_VALUE_WORDS);
+            leave_gap(thread, from);
+            store_release(&spans[to].begin_ticks, begin_ticks);
+        }
+        to += owner != NULL;
+    }
+}
+
+uint32_t spans_repair(struct thread *thread, const void *owner, uintptr_t stack_pointer)
+{
+    for (uint32_t i = 0; i < bounded_depth(thread->area); i++) {
+        if (was_left(thread, thread->span_owners[i], owner, stack_pointer))
+            spans_forget(thread, thread->span_owners[i]);
+    }
+    if (drop_last_gaps(thread) == MAX_SPAN_DEPTH)
+        close_gaps(thread);
+
+    const uint32_t depth = drop_last_gaps(thread);
+
     if (depth == MAX_SPAN_DEPTH)
         thread_count_loss(thread, LOSS_SPAN_DEPTH);
     return depth;

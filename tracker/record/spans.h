@@ -17,6 +17,12 @@
  */
 uint32_t spans_repair(struct thread *thread, const void *owner, uintptr_t stack_pointer);
 
+/*
+ * Forgets a span that is not the innermost, and those that it enclosed on its own stack. Other
+ * fibers' spans stay, above a gap: an entry without an owner or a time.
+ */
+void spans_forget(struct thread *thread, const void *owner);
+
 /* Forgets every span at or above `depth`. */
 void spans_unwind(struct thread_area *area, uint32_t depth);
 

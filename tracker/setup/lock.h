@@ -8,8 +8,23 @@
 #ifndef TRACKER_SETUP_LOCK_H
 #define TRACKER_SETUP_LOCK_H
 
+#include <stdbool.h>
+
 void setup_lock(void);
 void setup_unlock(void);
+
+/*
+ * A probe may fire under any lock of the program or the loader, which the holder may be waiting
+ * for. So this gives up, and returns false, if the holder is stuck for a second. It also blocks
+ * signals until the unlock, since a handler may leave by siglongjmp(). Makes system calls.
+ */
+bool setup_lock_in_probe(void);
+
+/* Notes that the lock's holders are threads of this process: at load, and after fork(). */
+void setup_lock_adopt(void);
+
+/* Whether this is a child of _Fork() or clone() that took the lock from its parent's thread. */
+bool setup_lock_was_orphaned(void);
 
 /* Turns this thread's probes off for good. Not under the lock. */
 void thread_gate_close(void);

@@ -172,7 +172,16 @@ void modules_inherit(struct segment_header *child)
     arch_copy_words((uint64_t *)child->modules, (const uint64_t *)host.header->modules,
                     list.count * sizeof(child->modules[0]) / sizeof(uint64_t));
     child->module_count = list.count;
-    list.loader_lock_is_lost |= !__libc_single_threaded;
+}
+
+void modules_note_fork(void)
+{
+    list.loader_lock_is_lost |= !__libc_single_threaded && host.recording;
+}
+
+bool modules_can_be_listed(void)
+{
+    return !list.loader_lock_is_lost;
 }
 
 #ifdef DLFO_STRUCT_HAS_EH_DBASE /* glibc 2.35 and later */

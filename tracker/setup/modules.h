@@ -3,12 +3,19 @@
 #ifndef TRACKER_SETUP_MODULES_H
 #define TRACKER_SETUP_MODULES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "tracker/common/layout.h"
 
 /* Notes what was loaded or unloaded since the last call. Needs the set-up lock; no system call. */
 void modules_refresh(void);
+
+/* In a forked child. */
+void modules_note_fork(void);
+
+/* False where dl_iterate_phdr() could wait for a thread that only the parent has. */
+bool modules_can_be_listed(void);
 
 /* Copies the list into a forked child's header. */
 void modules_inherit(struct segment_header *child);

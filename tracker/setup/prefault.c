@@ -5,9 +5,18 @@
 #include <time.h>
 #include <urcu/rculfhash.h>
 
+#include "tracker/setup/modules.h"
+
+#define MAX_CODE_RANGES 64U
 #define STEP_BYTES 4096U
 #define STACK_BELOW_BYTES (32U << 10)
 #define STACK_GUARD_BYTES (64U << 10)
+
+static struct {
+    uintptr_t start;
+    uintptr_t end;
+} code[MAX_CODE_RANGES];
+static uint32_t code_count;
 
 void prefault_for_writing(void *start, size_t bytes)
 {
@@ -44,7 +53,7 @@ static bool probes_can_run(const struct dl_phdr_info *module)
     return false;
 }
 
-static int read_module(struct dl_phdr_info *module, size_t size, void *unused)
+static int note_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size;
     (void)unused;
@@ -54,15 +63,27 @@ static int read_module(struct dl_phdr_info *module, size_t size, void *unused)
         const ElfW(Phdr) *part = &module->dlpi_phdr[i];
         const uintptr_t start = module->dlpi_addr + part->p_vaddr;
 
-        if (part->p_type == PT_LOAD && (part->p_flags & PF_R))
-            read_pages(start, start + part->p_filesz);
+        if (part->p_type == PT_LOAD && (part->p_flags & PF_R) && code_count < MAX_CODE_RANGES) {
+            code[code_count].start = start;
+            code[code_count++].end = start + part->p_filesz;
+        }
     }
     return 0;
 }
 
+void prefault_note_code(void)
+{
+    if (!modules_can_be_listed())
+        return;
+    code_count = 0;
+    dl_iterate_phdr(note_module, NULL);
+}
+
 void prefault_code(void)
 {
-    dl_iterate_phdr(read_module, NULL);
+    prefault_note_code();
+    for (uint32_t i = 0; i < code_count; i++)
+        read_pages(code[i].start, code[i].end);
 }
 
 __attribute__((noinline)) static void write_below(void)

@@ -17,6 +17,9 @@ void prefault_for_writing(void *start, size_t bytes);
 /* The code and data of every library that a probe can run. */
 void prefault_code(void);
 
+/* Remembers where that code is, for a child that cannot ask the loader. Needs the set-up lock. */
+void prefault_note_code(void);
+
 /* The part of this thread's stack that a breach near here would use or copy. */
 void prefault_stack(const struct stack_bounds *stack);
 

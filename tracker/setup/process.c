@@ -14,6 +14,7 @@
 #include "tracker/keyed/table.h"
 #include "tracker/setup/lock.h"
 #include "tracker/setup/modules.h"
+#include "tracker/setup/prefault.h"
 #include "tracker/setup/registry.h"
 #include "tracker/setup/segment.h"
 #include "tracker/setup/strings.h"
@@ -109,13 +110,17 @@ static int start_child(void)
 static void before_fork(void)
 {
     setup_lock();
-    if (host.recording)
-        modules_refresh();
+    if (!host.recording)
+        return;
+    modules_refresh();
+    prefault_note_code();
 }
 
 /* Now, not at the first probe: the child may be about to give up its rights. */
 static void after_fork_in_child(void)
 {
+    setup_lock_adopt();
+    modules_note_fork();
     if (host.recording) {
         threads_forget_after_fork();
         table_forget_after_fork();
@@ -154,6 +159,12 @@ static int start_first(void)
     return error;
 }
 
+void process_follow_forks(void)
+{
+    setup_lock_adopt();
+    pthread_atfork(before_fork, setup_unlock, after_fork_in_child);
+}
+
 int process_start(void)
 {
     /* Once a header has been mapped and given up, there is no second try. */
@@ -169,10 +180,22 @@ int process_start(void)
 
     if (!error) {
         host.recording = true;
-        pthread_atfork(before_fork, setup_unlock, after_fork_in_child);
         at_quick_exit(mark_exit);
     }
     return error;
+}
+
+/* It kills a child that starts a thread if the parent had two, so there must be no reclaimer. */
+static bool is_under_thread_sanitizer(void)
+{
+#ifdef __SANITIZE_THREAD__
+    return false; /* this library is the one under test */
+#else
+    extern void __tsan_init(void)
+        __attribute__((weak)); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+
+    return __tsan_init != NULL;
+#endif
 }
 
 int process_start_keyed(void)
@@ -181,7 +204,7 @@ int process_start_keyed(void)
         return keyed_error;
     keyed_error = table_build((uint32_t)settings.max_operations);
     /* Without its thread the table still works: probes free nodes, but nothing is abandoned. */
-    if (!keyed_error)
+    if (!keyed_error && !is_under_thread_sanitizer())
         keyed_error = reclaimer_start();
     if (keyed_error)
         store_relaxed(&host.header->setup_errno, -keyed_error);
@@ -190,7 +213,7 @@ int process_start_keyed(void)
 
 void process_exit(void)
 {
-    if (!host.recording)
+    if (!host.recording || setup_lock_was_orphaned())
         return;
     modules_refresh();
     mark_exit();

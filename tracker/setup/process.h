@@ -13,4 +13,7 @@ int process_start_keyed(void);
 /* Notes that the process is ending in good order. Needs the set-up lock; no system call. */
 void process_exit(void);
 
+/* Once, at load: the earliest fork handler locks last, when the program's own have finished. */
+void process_follow_forks(void);
+
 #endif

@@ -185,7 +185,8 @@ int threads_prepare(void)
 int threads_set_up(void)
 {
     if (!mine.thread && !mine.error) {
-        setup_lock();
+        if (!setup_lock_in_probe())
+            return -EAGAIN;
 
         const int error = host.recording ? threads_prepare() : -ENOENT;
 

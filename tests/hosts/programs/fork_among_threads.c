@@ -9,7 +9,6 @@ static long rounds;
 static void *work(void *unused)
 {
     for (int i = 0; i < 200; i++) {
-        CHECK(slowtrap_thread_init() == 0);
         EXERCISE_KEYED(&i);
         __atomic_fetch_add(&rounds, 1, __ATOMIC_RELAXED);
     }

@@ -4,7 +4,7 @@
 
 #include "host.h"
 
-static sem_t inside;
+static sem_t inside, finished;
 
 static int visit(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -17,6 +17,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
 static void *work(void *unused)
 {
     dl_iterate_phdr(visit, NULL);
+    sem_wait(&finished);
     plant(1);
     return unused;
 }
@@ -24,6 +25,7 @@ static void *work(void *unused)
 int main(int argc, char **argv)
 {
     sem_init(&inside, 0, 0);
+    sem_init(&finished, 0, 0);
 
     const pthread_t thread = start_thread(work, NULL);
 
@@ -37,5 +39,6 @@ int main(int argc, char **argv)
     } else {
         CHECK(slowtrap_thread_init() == 0);
     }
+    sem_post(&finished);
     join(thread);
 }

@@ -1,0 +1,166 @@
+"""Real programs give the same results under the preload libraries, with every call a breach."""
+
+import shutil
+import socket
+import tempfile
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from support import COMMAND, wait_until
+from support.hosts import needs_root
+
+pytestmark = pytest.mark.third_party
+
+NGINX = """
+    user nobody nogroup;
+    worker_processes 2;
+    daemon off;
+    pid nginx.pid;
+    events {}
+    http {
+        access_log off;
+        client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+        uwsgi_temp_path temp; scgi_temp_path temp;
+        server {
+            listen 127.0.0.1:PORT;
+            root .;
+            location /pid { return 200 $pid; }
+        }
+    }
+"""
+PYTHON = """
+import math, multiprocessing, subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+def work(part):
+    return sum(math.erf(i / 1000) for i in range(part * 500, part * 500 + 500))
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor(4) as threads:
+        print(list(threads.map(work, range(4))))
+    for method in ("fork", "spawn", "forkserver"):
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            print(pool.map(work, range(4)))
+    print(subprocess.check_output(["echo", "child"]))
+"""
+MAKEFILE = """
+PARTS := 1 2 3 4 5 6
+all: $(PARTS:%=part%.o)
+\t@cat $^ | cksum; rm $^
+part%.o:
+\t@gawk 'BEGIN { print "double x$* = " atan2($*, 2) ";" }' | cc -x c -c - -o $@
+"""
+
+
+def require(command: str, package: str) -> str:
+    path = shutil.which(command) or shutil.which(command, path="/usr/sbin")
+    return path or pytest.skip(f"{command} is missing: install {package}")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def both_ways(host) -> list[list]:
+    """What comes before a command to run it alone, and watched."""
+    return [[], [COMMAND, *host.arguments(family_threshold="1ns")]]
+
+
+def redis_session(slowtrap, prefix: list) -> list[str]:
+    port = free_port()
+    folder = Path(tempfile.mkdtemp(dir=slowtrap.folder))
+    options = ["--bind", "127.0.0.1", "--port", port, "--dir", folder, "--pidfile", folder / "pid"]
+    server = slowtrap.spawn(*prefix, "redis-server", *options, "--daemonize", "yes")
+
+    def ask(*words, status=0):
+        return slowtrap.execute("redis-cli", "-h", "127.0.0.1", "-p", port, *words, status=status).stdout
+
+    try:
+        wait_until(lambda: listens(port))
+        answers = [
+            ask("geoadd", "places", 13.36, 38.11, "a", 15.08, 37.5, "b"),
+            ask("geodist", "places", "a", "b"),
+            ask("eval", "return tostring(math.sinh(1.25))", 0),
+            ask("bgsave"),
+        ]
+        wait_until(lambda: "rdb_bgsave_in_progress:0" in ask("info", "persistence"))
+        assert (folder / "dump.rdb").exists()
+        if prefix:
+            [incident] = wait_until(lambda: slowtrap.incidents(probe="libm.sinh"))
+            assert incident["pid"] == int((folder / "pid").read_text())
+    finally:
+        ask("shutdown", "nosave", status=None)
+    server.finish()
+    return answers
+
+
+def test_redis_as_a_daemon(heaviest, slowtrap):
+    require("redis-server", "redis-server")
+    rule = {"probe": "libm.sinh", "threshold": "1ns"}
+    watched = [COMMAND, *heaviest.arguments(rule, family_threshold="1ns")]
+
+    assert redis_session(slowtrap, watched) == redis_session(slowtrap, [])
+    assert slowtrap.incidents(kind="crash") == []
+
+
+def nginx_session(slowtrap, prefix: list, folder: Path) -> list[bytes]:
+    port = free_port()
+    (folder / "nginx.conf").write_text(NGINX.replace("PORT", str(port)))
+    nginx = [require("nginx", "nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+    server = slowtrap.spawn(*prefix, *nginx)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def get(path):
+        return direct.open(f"http://127.0.0.1:{port}/{path}", timeout=20).read()
+
+    wait_until(lambda: listens(port))
+    pages = [get("page") for _ in range(20)]
+    worker = Path("/proc") / get("pid").decode()
+    assert "Uid:\t65534" in (worker / "status").read_text()
+    assert (f"/{worker.name}-" in (worker / "maps").read_text()) == bool(prefix), "its segment"
+    slowtrap.execute(*nginx, "-s", "reload")
+    wait_until(lambda: not worker.exists())
+    pages.append(get("page"))
+    slowtrap.execute(*nginx, "-s", "quit")
+    assert "[alert]" not in server.finish().stderr
+    return pages
+
+
+@needs_root
+def test_nginx_with_workers_that_drop_root(heaviest, slowtrap):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "page").write_text("content\n" * 10000)
+        (folder / "page").chmod(0o644)
+        plain, watched = (nginx_session(slowtrap, way, folder) for way in both_ways(heaviest))
+
+    assert plain == watched == [b"content\n" * 10000] * 21
+    assert slowtrap.incidents(kind="crash") == []
+
+
+def test_python_with_threads_and_multiprocessing(heaviest, slowtrap):
+    (slowtrap.folder / "pools.py").write_text(PYTHON)
+    command = ["/usr/bin/python3", "pools.py"]
+    plain, watched = (slowtrap.execute(*way, *command).stdout for way in both_ways(heaviest))
+
+    assert plain == watched
+    assert heaviest.count("libm.erf") == 4 * 2000
+
+
+def test_a_parallel_make(heaviest, slowtrap):
+    (slowtrap.folder / "Makefile").write_text(MAKEFILE)
+    plain, watched = (slowtrap.execute(*way, "make", "-j4").stdout for way in both_ways(heaviest))
+
+    assert plain == watched
+    assert heaviest.count("libm.atan2") == 6
+    assert slowtrap.incidents(kind="crash") == []
+    assert list(slowtrap.segments.iterdir()) == []

@@ -30,12 +30,12 @@ $(BUILD)/obj/libslowtrap.o: $(call host_objects,$(HOST_SOURCES))
 
 $(BUILD)/lib/libslowtrap.a: $(BUILD)/obj/libslowtrap.o
 
-# Only the shared library wraps _exit and exec. The wrappers come first, and so their constructor.
-SHARED_OBJECTS := $(call host_objects,probes/endings/wrappers.c probes/families/resolve.c \
-    $(HOST_SOURCES))
+# Only the shared library wraps functions of libc. The wrappers come first, and so their constructor.
+WRAPPER_SOURCES := probes/endings/wrappers.c probes/endings/notices.c
+SHARED_OBJECTS := $(call host_objects,$(WRAPPER_SOURCES) probes/families/resolve.c $(HOST_SOURCES))
 VERSION_MAPS := probes/libslowtrap.map $(BUILD)/generated/libc/versions.map
 
-$(call host_objects,probes/endings/wrappers.c): | $(BUILD)/generated/libc/versions.h
+$(call host_objects,$(WRAPPER_SOURCES)): | $(BUILD)/generated/libc/versions.h
 
 $(BUILD)/lib/$(SONAME): $(BUILD)/obj/libslowtrap.o $(SHARED_OBJECTS) $(VERSION_MAPS)
 	$(call step,LD)

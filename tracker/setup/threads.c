@@ -156,6 +156,14 @@ void threads_read_name(struct thread *thread)
     string_copy(thread->area->thread.name, THREAD_NAME_BYTES, name);
 }
 
+void threads_rename(int32_t tid, const char *name)
+{
+    for (uint32_t i = 0; i < threads_count(); i++) {
+        if (load_acquire(&threads[i]->tid) == tid)
+            string_copy(threads[i]->area->thread.name, THREAD_NAME_BYTES, name);
+    }
+}
+
 int threads_prepare(void)
 {
     struct thread *thread = NULL;

@@ -11,6 +11,9 @@ struct thread *threads_get(uint32_t index);
 /* Sets current_thread, in a recording process. Takes the set-up lock; allocates nothing. */
 int threads_set_up(void);
 
+/* Notes the new name of a thread, if it has an area. Realtime. */
+void threads_rename(int32_t tid, const char *name);
+
 /* The rest needs the set-up lock. */
 
 /*

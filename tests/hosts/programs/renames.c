@@ -1,4 +1,6 @@
 /* Renames threads that are set up already, breaches, and is gone at once. */
+#include <sys/prctl.h>
+
 #include "host.h"
 
 static void *work(void *unused)
@@ -12,7 +14,6 @@ static void *work(void *unused)
 int main(void)
 {
     join(start_thread(work, NULL));
-    pthread_setname_np(pthread_self(), "renamed-main");
-    slowtrap_thread_init();
+    prctl(PR_SET_NAME, "renamed-main");
     plant(2);
 }

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support import wait_until
+
 
 def test_exceptions_end_the_spans_that_they_cross(host):
     host.compare(host.build("exceptions.cpp"))
@@ -19,6 +21,15 @@ def test_spans_nest_again_after_longjmp(host):
 def test_a_signal_handler_may_jump_out_of_a_probe_or_its_set_up(host):
     host.compare(host.build("jumps_from_signals.c"))
     assert host.tags() == [1, 1]
+
+
+def test_a_jump_that_stalls_reclamation_is_reported(heaviest, slowtrap):
+    process = heaviest.start(heaviest.build("stalls_reclamation.c"))
+    wait_until((slowtrap.out / "stats.json").exists, 20)
+    wait_until(lambda: "reclaim_stall" in heaviest.losses(), 20)
+
+    assert "held up reclamation" in process.finish().stderr
+    assert heaviest.tags() == [1]
 
 
 @pytest.mark.parametrize("flags", [[], ["-fexceptions"]], ids=["setjmp", "unwinding"])

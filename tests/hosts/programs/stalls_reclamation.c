@@ -1,0 +1,51 @@
+/* Jumps out of keyed probes on many threads, which then sleep. Goes on until standard input closes.
+ */
+#include <poll.h>
+#include <semaphore.h>
+#include <setjmp.h>
+
+#include "host.h"
+
+#define THREADS 40 /* each jump has an even chance, or better, to leave from inside the table */
+
+static __thread sigjmp_buf back;
+static sem_t ready;
+
+static void jump(int number)
+{
+    siglongjmp(back, 1);
+}
+
+static void *work(void *unused)
+{
+    CHECK(slowtrap_thread_init() == 0);
+    if (sigsetjmp(back, 1) == 0) {
+        sem_post(&ready);
+        for (;;) {
+            SLOWTRAP_BEGIN(quick, &unused, 1);
+            SLOWTRAP_END(quick, &unused);
+        }
+    }
+    sem_post(&ready);
+    pause();
+    return unused;
+}
+
+int main(void)
+{
+    sem_init(&ready, 0, 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = jump}, NULL);
+    for (int i = 0; i < THREADS; i++) {
+        const pthread_t thread = start_thread(work, NULL);
+
+        sem_wait(&ready);
+        sleep_ms(1);
+        pthread_kill(thread, SIGUSR1);
+        sem_wait(&ready);
+    }
+    while (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 10) == 0) {
+        for (int i = 0; i < 100; i++)
+            EXERCISE_KEYED(i);
+    }
+    plant(1);
+}

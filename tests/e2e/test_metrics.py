@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import os
 import re
+import shutil
 import socket
 import subprocess
 import urllib.error
@@ -50,7 +51,8 @@ def test_every_documented_loss_is_there_from_the_start(slowtrap):
 
 def test_every_metric_is_documented(slowtrap):
     names = re.findall(r"# TYPE (\w+)", get(Exporter(slowtrap).url))
-    assert set(names) == set(re.findall(r"\| `(slowtrap_\w+)`", (ROOT / "docs/metrics.md").read_text()))
+    manual = (ROOT / "docs/metrics.md").read_text()
+    assert set(names) == set(re.findall(r"\| `(slowtrap_\w+)`", manual))
 
 
 def test_counters_survive_restarts_of_host_and_monitor(slowtrap, actor):
@@ -90,6 +92,16 @@ def test_a_full_disk_shows_in_the_metrics(slowtrap, actor):
     samples = parse((slowtrap.folder / "m.prom").read_text())
     assert samples["output_writable",] == 0
     assert samples["losses_total", "incident_write"] == samples["breaches_total", "app.work"] == 1
+
+
+def test_a_folder_that_cannot_be_made_again_shows_too(slowtrap, actor):
+    exporter = Exporter(slowtrap, "-t", "app.*=1ms", "-o", "parent/out")
+    (slowtrap.folder / "parent").rename(slowtrap.folder / "moved")
+    (slowtrap.folder / "parent").touch()
+    shutil.rmtree(slowtrap.folder / "moved")
+    slowtrap.execute(actor.program, "span 20 1", env=RECORD)
+    samples = exporter.await_sample("breaches_total", "app.work", value=1)
+    assert samples["output_writable",] == 0 and samples["losses_total", "incident_write"] == 1
 
 
 def test_stalled_clients_hold_up_neither_monitor_nor_scraper(slowtrap, actor, build):
@@ -144,7 +156,7 @@ def test_the_program_inherits_nothing_of_the_server(slowtrap):
     assert served.stdout == slowtrap.execute(*command).stdout
 
 
-@pytest.mark.parametrize("text", ["", "x", "65536", "-1", ":1", "::1:1", "a.b:1", "[:1", "1.2.3.4:"])
+@pytest.mark.parametrize("text", ["", "x", "65536", "-1", ":1", "::1:1", "a.b:1", "[:1", "[::1]:"])
 def test_a_bad_address_is_refused(slowtrap, text):
     assert f'--metrics "{text}"' in slowtrap("monitor", "--metrics", text, status=2).stderr
 

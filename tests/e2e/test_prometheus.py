@@ -74,16 +74,16 @@ def test_the_example_alerts(slowtrap):
 
 
 def test_prometheus_adds_up_two_monitors(slowtrap, actor, build):
+    def machine(name):
+        return {"SLOWTRAP": 1, "SLOWTRAP_DIR": slowtrap.segments / name}
+
     def host(name, *command):
-        slowtrap.execute(*command, env={"SLOWTRAP": 1, "SLOWTRAP_DIR": slowtrap.segments / name})
+        slowtrap.execute(*command, env=machine(name))
 
     def await_value(expression, value):
         wait_until(lambda: query(expression) == [value], 60, f"{expression} = {value}")
 
-    exporters = [
-        Exporter(slowtrap, "-t", "*=200ms", "-o", name, env={"SLOWTRAP_DIR": slowtrap.segments / name})
-        for name in "ab"
-    ]
+    exporters = [Exporter(slowtrap, "-t", "*=200ms", "-o", n, env=machine(n)) for n in "ab"]
     query = start_prometheus(slowtrap, [f"{e.host}:{e.port}" for e in exporters])
     host("a", actor.program, *["span 0 1"] * 8)
     host("b", actor.program, "span 300 1")

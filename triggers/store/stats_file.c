@@ -194,13 +194,30 @@ void store_observe_totals(struct store *store, totals_observer *observer, void *
     store->observer_context = context;
 }
 
+/* With the folder went the older totals, so the updates are all that there is. */
+static void observe_without_folder(const struct store *store, const struct stats_update *updates,
+                                   size_t count)
+{
+    struct stats totals = {0};
+
+    if (!store->observer)
+        return;
+    for (size_t i = 0; i < count; i++)
+        stats_merge(&totals, updates[i].stats);
+    stats_merge(&totals, &store->unsaved_losses);
+    store->observer(&totals, false, store->observer_context);
+    stats_free(&totals);
+}
+
 int store_update_stats(struct store *store, const struct stats_update *updates, size_t count)
 {
     struct ledger ledger = {0};
     int result = store_lock(store);
 
-    if (result < 0)
+    if (result < 0) {
+        observe_without_folder(store, updates, count);
         return result;
+    }
     result = read_ledger(store, &ledger);
     if (result == 0) {
         for (size_t i = 0; i < count; i++)

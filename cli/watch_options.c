@@ -113,6 +113,7 @@ int watch_options_take(struct watch_options *options, const struct command *comm
     case OPTION_BUDGET:
         return take_budget(command, &options->monitor.budget_bytes);
     case OPTION_POLL:
+        options->monitor.relaxes = false;
         return take_poll(command, &options->monitor.poll_ns);
     default:
         return command_other_option(command, option, argv);

@@ -42,6 +42,8 @@ static int read_arguments(struct service *service, int argc, char **argv)
     };
     int option;
 
+    service->options.monitor.is_service = true;
+    service->options.monitor.relaxes = true;
     while ((option = getopt_long(argc, argv, WATCH_SHORT_OPTIONS, options, NULL)) != -1) {
         const int status =
             option == OPTION_CPUS
@@ -55,7 +57,6 @@ static int read_arguments(struct service *service, int argc, char **argv)
         return command_misuse(&monitor_command,
                               "unexpected argument \"%s\"; `slowtrap run` starts a program",
                               argv[optind]);
-    service->options.monitor.is_service = true;
     return OPTION_TAKEN;
 }
 

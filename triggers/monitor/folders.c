@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +90,8 @@ static void visit_shared_entry(int parent_fd, const char *name, void *monitor)
     if (strncmp(name, FOLDER_PREFIX, strlen(FOLDER_PREFIX)) != 0)
         return;
     leftovers_remove_run_folder(parent_fd, name);
+    if (fnmatch(MACHINE_POLICY_FILE "-*" UNFINISHED_SUFFIX, name, 0) == 0)
+        leftovers_remove_file(parent_fd, name);
     if (watches_all_users())
         add_users_folder(monitor, parent_fd, name);
 }

@@ -23,6 +23,8 @@ static void export_totals(const struct stats *totals, bool were_stored, void *co
     exporter_update(monitor->exporter, totals, health);
 }
 
+#define QUIET_AFTER_NS NS_PER_S
+
 int monitor_create(struct monitor **created, const struct monitor_options *options,
                    struct rule_set *rules, struct error *error)
 {
@@ -107,6 +109,21 @@ const struct rule_set *monitor_rules(const struct monitor *monitor)
     return &monitor->rules;
 }
 
+/* Waking up is nearly all that an idle monitor costs. */
+static uint64_t poll_interval_ns(struct monitor *monitor, uint64_t now_ns)
+{
+    uint64_t activity = monitor->outcome.hosts;
+
+    for (const struct watched *host = monitor->hosts; host; host = host->next)
+        activity += host->doorbell;
+    if (activity != monitor->activity || monitor->pending_bytes != 0)
+        monitor->active_ns = now_ns;
+    monitor->activity = activity;
+    if (monitor->options.relaxes && now_ns - monitor->active_ns > QUIET_AFTER_NS)
+        return 2 * monitor->options.poll_ns;
+    return monitor->options.poll_ns;
+}
+
 /* Returns when there is more to do. */
 static uint64_t do_what_is_due(struct monitor *monitor)
 {
@@ -122,7 +139,8 @@ static uint64_t do_what_is_due(struct monitor *monitor)
     /* In a backlog, ended hosts must not pile up with their descriptors. */
     if (now_ns >= monitor->stats_due_ns || (monitor->ended && monitor->rescan_due_ns == 0))
         accounts_flush(monitor, false);
-    return earlier(earlier(due_ns, now_ns + monitor->options.poll_ns), monitor->rescan_due_ns);
+    return earlier(earlier(due_ns, now_ns + poll_interval_ns(monitor, now_ns)),
+                   monitor->rescan_due_ns);
 }
 
 bool monitor_step(struct monitor *monitor, int wake_fd)

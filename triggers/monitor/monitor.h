@@ -23,6 +23,7 @@ struct monitor_options {
     const char *output_folder;
     uint64_t budget_bytes; /* 0: the default */
     uint64_t poll_ns;
+    bool relaxes;           /* polls half as often while nothing happens */
     bool is_service;        /* see store_open_for_service() */
     const char *also_timed; /* a glob of probes to switch on without a rule, or NULL */
     bool keeps_totals;      /* for the outcome's statistics */

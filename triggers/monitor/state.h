@@ -94,6 +94,8 @@ struct monitor {
 
     struct watched *hosts;
     bool has_too_many_hosts; /* and it has been said */
+    uint64_t activity;       /* changes with each breach and each new host */
+    uint64_t active_ns;      /* when it last did */
     size_t pending_bytes;
     struct limiter faults, kills, snapshots; /* for the incidents that have no rule */
     bool cannot_save;                        /* and it has been said */

@@ -1,5 +1,6 @@
 """The monitor's CPU and memory with 10 and with 100 hosts that do not breach."""
 
+import time
 from collections.abc import Iterator
 
 from ..context import Bench, armed
@@ -8,14 +9,16 @@ from ..service import Service
 from ..table import Limit, Row
 
 ORDER = 200
+SETTLING_S = 1  # a monitor that has just met a host is not idle yet
 
 
 def run(bench: Bench) -> Iterator[Row]:
     service = Service(bench, [armed("bench.*")])
-    seconds = bench.repeats(5)
+    seconds = bench.repeats(4)
     for added, total, percent in ((10, 10, 1), (90, 100, 10)):
         for _ in range(added):
             service.host().ask(0)
+        time.sleep(SETTLING_S)
         used = service.cpu_percent(seconds)
         yield Row(f"Idle monitor, {total} hosts: CPU", used, "%", Limit(percent), "of one core")
         limit = Limit(32) if total == 10 else None

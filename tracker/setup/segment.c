@@ -31,7 +31,8 @@ static struct {
     int draft_fd;     /* -1 once published */
     uint64_t file_bytes;
     uint64_t used_bytes;
-    uint8_t *cursor; /* a mapping of the last used page, or NULL */
+    uint64_t reserved_bytes; /* by the monitor, in a spare */
+    uint8_t *cursor;         /* a mapping of the last used page, or NULL */
 } file;
 
 const char *segment_folder(void)
@@ -100,11 +101,10 @@ static int make_room(uint64_t end)
 
 static int map_by_descriptor(int fd, size_t bytes, uint8_t **memory)
 {
-    int error;
+    int error = file.used_bytes + bytes <= file.reserved_bytes ? 0 : EINTR;
 
-    do
+    while (error == EINTR)
         error = posix_fallocate(fd, (off_t)file.used_bytes, (off_t)bytes);
-    while (error == EINTR);
     if (error)
         return -error;
     *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)file.used_bytes);
@@ -198,8 +198,10 @@ static int take_spare(int folder_fd, const char *name)
     const int fd = openat(folder_fd, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_mode == (S_IFREG | 0600) &&
-        status.st_uid == geteuid() && status.st_nlink == 1 && status.st_size == 0)
+        status.st_uid == geteuid() && status.st_nlink == 1 && status.st_size == 0) {
+        file.reserved_bytes = (uint64_t)status.st_blocks * S_BLKSIZE;
         return fd;
+    }
     if (fd >= 0)
         close(fd);
     if (unlinkat(folder_fd, name, 0) != 0)
@@ -223,6 +225,7 @@ int segment_create(struct segment_draft *draft, uint64_t identity)
     snprintf(file.path + folder_length, NAME_BYTES, "%d-%016" PRIx64 SEGMENT_SUFFIX, getpid(),
              identity);
     name_draft(name);
+    file.reserved_bytes = 0;
     draft->fd = take_spare(draft->folder_fd, name);
     if (draft->fd < 0)
         draft->fd = openat(draft->folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

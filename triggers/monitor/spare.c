@@ -1,6 +1,7 @@
 #include "triggers/monitor/spare.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -25,14 +26,16 @@ void spare_provide(int folder_fd)
 {
     const size_t bytes =
         SEGMENT_HEADER_BYTES + layout_thread_bytes(DEFAULT_RING_BYTES / sizeof(uint64_t));
-    const int fd = is_wanted(folder_fd) ? openat(folder_fd, SPARE_FILE,
-                                                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
-                                        : -1;
+    const int fd =
+        is_wanted(folder_fd) ? openat(folder_fd, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600) : -1;
+    char path[32];
 
     if (fd < 0)
         return;
-    /* A host may take it at any moment, and reserves whatever is still missing. */
-    fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes);
+    /* It gets its name only when it is whole, since a host relies on the room. */
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+    if (fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)bytes) == 0)
+        linkat(AT_FDCWD, path, folder_fd, SPARE_FILE, AT_SYMLINK_FOLLOW);
     close(fd);
 }
 

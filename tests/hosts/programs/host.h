@@ -18,6 +18,7 @@
 #include "tests/e2e/programs/planted.h"
 
 #define PLANTED_MS 20 /* twice the threshold of host.planted */
+#define UNUSED __attribute__((unused))
 
 SLOWTRAP_PROBE(planted, "host.planted", "tag");
 SLOWTRAP_PROBE(stuck, "host.stuck", "tag"); /* has a timeout */

@@ -6,7 +6,7 @@
 
 static __thread sigjmp_buf back;
 
-static void jump(int number)
+static void jump(UNUSED int number)
 {
     siglongjmp(back, 1);
 }

@@ -6,7 +6,7 @@
 
 static sem_t inside, finished;
 
-static int visit(struct dl_phdr_info *info, size_t size, void *data)
+static int visit(UNUSED struct dl_phdr_info *info, UNUSED size_t size, UNUSED void *data)
 {
     sem_post(&inside);
     sleep_ms(PLANTED_MS); /* for the main thread to get ahead; the test holds either way */

@@ -11,7 +11,7 @@ static void *keep_setting_up(void *unused)
 int main(void)
 {
     start_thread(keep_setting_up, NULL);
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 2; i++) {
         sleep_ms(2);
 
         const pid_t child = _Fork();

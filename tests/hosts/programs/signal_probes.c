@@ -17,7 +17,7 @@ static void fire(uint64_t value)
     exercise_signal_safe();
 }
 
-static void handle(int number)
+static void handle(UNUSED int number)
 {
     if (handled == SIGNALS)
         return;
@@ -26,7 +26,7 @@ static void handle(int number)
         plant(1);
 }
 
-int main(int argc, char **argv)
+int main(int argc, UNUSED char **argv)
 {
     char *block = mmap(NULL, 3 * STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     const struct sigaction action = {.sa_handler = handle, .sa_flags = argc > 1 ? SA_ONSTACK : 0};

@@ -11,7 +11,7 @@
 static __thread sigjmp_buf back;
 static sem_t ready;
 
-static void jump(int number)
+static void jump(UNUSED int number)
 {
     siglongjmp(back, 1);
 }

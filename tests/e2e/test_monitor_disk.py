@@ -10,7 +10,7 @@ from support import wait_until
 from support.service import WORK
 
 MIB = 1 << 20
-STORM = {"name": "storm", "probe": "app.quick", "threshold": "1ns", "cooldown": "0s", "before": "0s"}
+STORM = {"probe": "app.quick", "threshold": "1ns", "cooldown": "0s", "before": "0s"}
 
 
 def used_bytes(folder):

@@ -50,7 +50,7 @@ static int make_guest_folder(struct run_folders *folders, struct error *error)
     const int result =
         make_unique(FOLDER_PARENT, &folders->guest_parent, &folders->guest_lock, error);
 
-    if (result < 0)
+    if (!folders->guest_parent)
         return result;
     folders->guest = must_format("%s/%016" PRIx64 "%016" PRIx64, folders->guest_parent,
                                  random_bits(), random_bits());

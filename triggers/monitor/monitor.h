@@ -40,7 +40,7 @@ struct monitor_outcome {
 };
 
 /* Takes over the rules, also on failure. Returns 0, or a negative errno with `error` set. */
-int monitor_create(struct monitor **monitor, const struct monitor_options *options,
+int monitor_create(struct monitor **created, const struct monitor_options *options,
                    struct rule_set *rules, struct error *error);
 
 /* Publishes the rules in a folder, and watches it. Takes over the descriptor, also on failure. */

@@ -61,7 +61,7 @@ enum segment_use {
  * Returns 0, or a negative errno with `error` set: -EBUSY if another monitor has it, -ENOENT if it
  * has gone, -EPROTO if it is not a segment of this version.
  */
-int segment_open(int folder_fd, const char *name, enum segment_use use, struct segment **segment,
+int segment_open(int folder_fd, const char *name, enum segment_use use, struct segment **opened,
                  struct error *error);
 
 /* Accepts NULL. */

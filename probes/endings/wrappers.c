@@ -54,6 +54,10 @@ enum next {
 static struct family_symbol next_symbols[NEXT_COUNT] = {PASSED_ON(SYMBOL)};
 static int32_t vforked_in_pid;
 
+/* Every sanitizer has this function, and an _exit() of its own that goes straight to the kernel. */
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */
+extern void __sanitizer_print_stack_trace(void) __attribute__((weak));
+
 /* Before recording starts. If libc comes first, only a plugin with RTLD_DEEPBIND gets here. */
 __attribute__((constructor(101))) static void resolve(void)
 {
@@ -61,6 +65,8 @@ __attribute__((constructor(101))) static void resolve(void)
     host.marks_endings = family_symbol_address(&next_symbols[NEXT__exit]) != NULL;
     if (!host.marks_endings)
         family_resolve_from_start(next_symbols, NEXT_COUNT);
+    if (__sanitizer_print_stack_trace)
+        host.marks_endings = false;
 }
 
 static void *next(enum next index)

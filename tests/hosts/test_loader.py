@@ -1,14 +1,10 @@
 """Programs that lean on the dynamic loader."""
 
-import os
 import platform
-import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-
-from support import wait_until
 
 SHARED = ("-shared", "-fPIC")
 SLOW_JN = {"name": "jn", "probe": "libm.jn", "threshold": "1us", "cooldown": "0s"}
@@ -20,11 +16,7 @@ def plugins(host, *flags, **options):
 
 
 def run_before_the_monitor_looks(host, *command, rules=()):
-    script = 'kill -STOP $PPID; "$@"; echo "status $?"'
-    process = host.start("sh", "-c", script, "sh", *command, rules=rules)
-    wait_until(lambda: "status" in process.out)
-    os.kill(process.pid, signal.SIGCONT)
-    assert process.finish().stdout == "unloaded\n" * len(NAMES) + "status 0\n"
+    assert host.run_unseen(*command, rules=rules).stdout == "unloaded\n" * len(NAMES) + "status 0\n"
 
 
 def test_libm_may_come_only_through_a_local_plugin_that_is_closed_again(host, slowtrap):

@@ -57,9 +57,12 @@ def test_a_hundred_thousand_threads(heaviest):
 def test_sanitizers_report_nothing(host, sanitizer):
     program = host.build("plain.c", f"-fsanitize={sanitizer}")
     # ThreadSanitizer cannot cope with every random layout, and waits a second at exit.
-    watched = host.compare("setarch", "-R", program, env={"TSAN_OPTIONS": "atexit_sleep_ms=0"})
+    env = {"TSAN_OPTIONS": "atexit_sleep_ms=0"}
+    watched = host.run_unseen("setarch", "-R", program, env=env)
 
+    assert watched.stdout == "done\nstatus 0\n"
     assert "Sanitizer" not in watched.stderr
+    assert [i.get("uncertain") for i in host.slowtrap.incidents(kind="crash")] == [True], "_exit"
     assert host.tags() == [1]
 
 

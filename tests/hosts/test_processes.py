@@ -50,6 +50,11 @@ def test_each_new_image_is_tracked_and_none_is_a_crash(host):
     assert host.count() == 5
 
 
+def test_no_new_image_is_a_crash_when_the_monitor_looks_late(host, slowtrap):
+    assert host.run_unseen(host.build("new_image.c")).stdout == "status 0\n"
+    assert (host.tags(), slowtrap.incidents(kind="crash")) == ([1, 2, 3, 4, 5], [])
+
+
 def test_without_its_environment_a_child_is_tracked_but_a_new_image_is_not(host):
     assert host.compare(host.build("cleared_environment.c")).stdout == "escaped\n"
     assert host.tags() == [1]

@@ -1,6 +1,7 @@
 """Runs the programs of hosts/programs/ with and without slowtrap."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -65,6 +66,14 @@ class Host:
         assert list(self.slowtrap.segments.iterdir()) == []
         assert self.slowtrap.incidents(kind="crash") == []
         return watched
+
+    def run_unseen(self, *command: Any, **options: Any) -> CompletedProcess:
+        """Lets the monitor look only once the command has ended. Its status ends the output."""
+        script = 'kill -STOP $PPID; "$@"; echo "status $?"'
+        process = self.start("sh", "-c", script, "sh", *command, **options)
+        wait_until(lambda: "status" in process.out, HANG_S, "the program to end")
+        process.send_signal(signal.SIGCONT)
+        return process.finish()
 
     def planted(self) -> list[Incident]:
         """The planted calls that were caught, in order of their tags."""

@@ -9,6 +9,7 @@
 #include "triggers/base/text.h"
 #include "triggers/rules/actions.h"
 #include "triggers/rules/duration.h"
+#include "triggers/rules/fields.h"
 #include "triggers/rules/syntax.h"
 #include "triggers/rules/words.h"
 
@@ -28,42 +29,9 @@ static const struct rule default_rule = {
     .actions = ACTION_STACK | ACTION_SNAPSHOT,
 };
 
-/* Where a list is due, a lone value counts as a list of one. */
-static size_t list_size(const json_t *list)
-{
-    return json_is_array(list) ? json_array_size(list) : 1;
-}
-
-static json_t *list_item(json_t *list, size_t index)
-{
-    return json_is_array(list) ? json_array_get(list, index) : list;
-}
-
-static int check_text(const char *text, size_t max_bytes, struct error *error)
-{
-    if (*text == '\0')
-        return error_set(error, EINVAL, "is empty; write something between the quotes");
-    if (strlen(text) > max_bytes)
-        return error_set(error, EINVAL, "\"%.32s...\" is too long; the most is %zu bytes", text,
-                         max_bytes);
-    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
-        if (*at < 0x20 || *at == 0x7f || (at[0] == 0xc2 && at[1] < 0xa0))
-            return error_set(error, EINVAL, "\"%s\" has a control character; remove it", text);
-    }
-    return 0;
-}
-
-static int read_text(char **text, const json_t *value, size_t max_bytes, struct error *error)
-{
-    if (!json_is_string(value))
-        return error_set(error, EINVAL, "is not text; write it in double quotes");
-    *text = words_trim(json_string_value(value));
-    return check_text(*text, max_bytes, error);
-}
-
 static int read_name(void *field, json_t *value, struct error *error)
 {
-    return read_text(field, value, RULE_MAX_NAME_BYTES, error);
+    return field_read_text(field, value, RULE_MAX_NAME_BYTES, error);
 }
 
 static json_t *write_name(const void *field)
@@ -85,7 +53,7 @@ static int read_probes(void *field, json_t *value, struct error *error)
     rule->probes = must_calloc(count, sizeof(*rule->probes));
     rule->probe_count = count;
     for (size_t i = 0; i < count && result == 0; i++)
-        result = read_text(&rule->probes[i], list_item(value, i), RULE_MAX_GLOB_BYTES, error);
+        result = field_read_text(&rule->probes[i], list_item(value, i), RULE_MAX_GLOB_BYTES, error);
     return result;
 }
 
@@ -103,18 +71,7 @@ static json_t *write_probes(const void *field)
 
 static int read_duration(void *field, json_t *value, struct error *error)
 {
-    const double number = json_number_value(value);
-
-    if (json_is_string(value))
-        return duration_parse(json_string_value(value), field, error);
-    if (number < 0)
-        return error_set(error, EINVAL, "%.15g is negative; write a duration such as \"5ms\"",
-                         number);
-    if (json_is_number(value))
-        return error_set(error, EINVAL, "%.15g has no unit; write \"%.15gus\" or \"%.15gms\"",
-                         number, number, number);
-    return error_set(error, EINVAL,
-                     "is not a duration; write one such as \"5ms\", or omit the key");
+    return field_read_duration(field, value, error);
 }
 
 static json_t *write_duration(const void *field)
@@ -140,13 +97,7 @@ static json_t *write_limit(const void *field)
 
 static int read_burst(void *field, json_t *value, struct error *error)
 {
-    const double number = json_number_value(value);
-
-    if (number < 1 || number > RULE_MAX_BURST || number != (uint32_t)number)
-        return error_set(error, EINVAL, "must be a whole number from 1 to %s, without quotes",
-                         text_count(RULE_MAX_BURST).chars);
-    *(uint32_t *)field = (uint32_t)number;
-    return 0;
+    return field_read_count(field, value, RULE_MAX_BURST, error);
 }
 
 static json_t *write_burst(const void *field)

@@ -11,15 +11,21 @@
 #include "triggers/base/text.h"
 #include "triggers/rules/keys.h"
 #include "triggers/rules/names.h"
+#include "triggers/rules/record.h"
 #include "triggers/rules/syntax.h"
 #include "triggers/rules/words.h"
 
 enum {
     TOP_RULES,
+    TOP_RECORD,
     TOP_SCHEMA, /* for editors only */
 };
 
-static const char *const top_keys[] = {[TOP_RULES] = "rules", [TOP_SCHEMA] = "$schema"};
+static const char *const top_keys[] = {
+    [TOP_RULES] = "rules",
+    [TOP_RECORD] = "record",
+    [TOP_SCHEMA] = "$schema",
+};
 
 static void truncate_set(struct rule_set *set, size_t count)
 {
@@ -91,6 +97,10 @@ static int append_document(struct rule_set *set, json_t *document, struct error 
 
     if (!is_lone_rule && words_sort_members(&vocabulary, document, values, error) < 0)
         return -EINVAL;
+    if (values[TOP_RECORD] && record_read(&set->record, values[TOP_RECORD], error) < 0)
+        return -EINVAL;
+    if (values[TOP_RECORD] && !values[TOP_RULES])
+        return 0;
     if (!json_is_array(values[TOP_RULES]))
         return error_set(error, EINVAL, "no list of \"rules\"; write the file like " RULES_EXAMPLE);
     return append_list(set, values[TOP_RULES], error);
@@ -106,12 +116,15 @@ int rules_parse(struct rule_set *set, const char *origin, const void *bytes, siz
                          origin);
 
     const size_t old_count = set->count;
+    json_t *old_record = json_incref(set->record);
     struct error cause;
     json_t *document = syntax_parse(bytes, size, &cause);
     const int result = document ? append_document(set, document, &cause) : -EINVAL;
     json_decref(document);
+    json_decref(result == 0 ? old_record : set->record);
     if (result == 0)
         return 0;
+    set->record = old_record;
     truncate_set(set, old_count);
     return error_set(error, -result, "%.512s: %s", origin, cause.message);
 }
@@ -181,10 +194,12 @@ json_t *rules_json(const struct rule_set *set)
 
     for (size_t i = 0; i < set->count; i++)
         json_array_append_new(list, rule_json(&set->rules[i]));
-    return json_pack("{s:o}", top_keys[TOP_RULES], list);
+    return json_pack("{s:O*,s:o}", top_keys[TOP_RECORD], set->record, top_keys[TOP_RULES], list);
 }
 
 void rules_free(struct rule_set *set)
 {
     truncate_set(set, 0);
+    json_decref(set->record);
+    set->record = NULL;
 }

@@ -41,6 +41,7 @@ struct rule {
 struct rule_set {
     struct rule *rules;
     size_t count;
+    json_t *record; /* the top-level "record" as record_read() leaves it, or NULL */
 };
 
 /* These three append to `set` and return 0, or return a negative errno and leave it as it was. */

@@ -125,7 +125,11 @@ static int read_options(const struct slowtrap_options *given, struct settings *a
         }
         memcpy(&known, given, given->size < sizeof(known) ? given->size : sizeof(known));
     }
-    *asked = (struct settings){known.ring_bytes, known.max_operations, known.abandon_after_ns};
+    *asked = (struct settings){
+        .ring_bytes = known.ring_bytes,
+        .max_operations = known.max_operations,
+        .abandon_after_ns = known.abandon_after_ns,
+    };
     return 0;
 }
 
@@ -169,6 +173,8 @@ static int init_thread(void)
     modules_refresh();
     prefault_for_writing(host.header, SEGMENT_HEADER_BYTES);
     prefault_for_writing(thread->area, layout_thread_bytes(thread->ring_mask + 1));
+    if (thread->stream)
+        prefault_for_writing(thread->stream, layout_stream_bytes(thread->stream_mask + 1));
     prefault_for_writing(thread, sizeof(*thread));
     if (table_is_built())
         table_prefault();

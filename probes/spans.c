@@ -11,10 +11,10 @@
 
 #define GENERAL_FORM __attribute__((noinline)) static
 
-/* NULL unless the thread is set up and the clock is the counter. */
+/* NULL unless the thread is set up, the clock is the counter, and nothing is streamed. */
 HOT_INLINE struct thread *ordinary_thread(void)
 {
-    return likely(host.clock_source == CLOCK_SOURCE_COUNTER) ? current_thread : NULL;
+    return likely(load_relaxed(&host.is_ordinary)) ? current_thread : NULL;
 }
 
 /* Refuses a breach, a new maximum, a first use, and a clock that stepped back. */
@@ -159,7 +159,7 @@ bool slowtrap_span_end(struct slowtrap_span *span)
     const struct ring_entry entry = span_entry(span, now_ticks, duration_ticks);
 
     span->probe = NULL;
-    measure_write(thread, &entry);
+    measure_write_unstreamed(thread, &entry);
     return false;
 }
 
@@ -217,7 +217,7 @@ bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *va
 
     const struct ring_entry entry = lap_entry(probe, values, now_ticks, now_ticks - last_ticks);
 
-    measure_write(thread, &entry);
+    measure_write_unstreamed(thread, &entry);
     return false;
 }
 

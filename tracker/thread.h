@@ -29,6 +29,8 @@ struct thread {
     uint32_t ring_mask;
     uint32_t index;
     int32_t tid; /* 0 while it is free */
+    uint32_t stream_mask;
+    struct stream_area *stream; /* or NULL */
     struct stack_bounds stack;
     uint64_t storm_ticks;  /* of the last breach that the queue took outside its reserve */
     uint64_t frozen_ticks; /* of the breach that last froze a ring */

@@ -4,9 +4,10 @@
  *
  *   [struct segment_header] [area] [area] ...
  *
- * An area is a struct thread_area with its rings, or the array of struct operation. Areas are added
- * as threads appear, and are reused but never removed. Only fixed-width fields with explicit
- * padding stand here, so that a 32-bit host and a 64-bit monitor agree.
+ * An area is a struct thread_area with its rings, a struct stream_area with its ring, or the array
+ * of struct operation. Areas are added as threads appear, and are reused but never removed. Only
+ * fixed-width fields with explicit padding stand here, so that a 32-bit host and a 64-bit monitor
+ * agree.
  *
  * Neither side trusts it: the monitor checks all that it reads, and the host takes no pointer and
  * no unchecked index from it. Fields are the host's to write unless their comment says otherwise.
@@ -37,6 +38,7 @@
 #define MAX_OPERATIONS (1U << 24)
 #define MIN_RING_BYTES (16U << 10)
 #define DEFAULT_RING_BYTES (256U << 10)
+#define DEFAULT_STREAM_BYTES (4U << 20)
 #define MAX_RING_BYTES (256U << 20)
 
 #define PROBE_NAME_BYTES 96U
@@ -66,7 +68,7 @@ struct segment_probe {
     uint32_t policy_stamp;
     uint64_t threshold_ticks;
     uint32_t flags;
-    uint32_t padding;
+    uint32_t is_streamed; /* by policy_apply() too */
     /* The monitor's own counts, kept here so that they outlive it. */
     uint32_t timeouts;
     uint32_t incidents;
@@ -222,6 +224,7 @@ struct thread_area {
     uint32_t span_depth;
     uint32_t rows_used;
     uint64_t losses[LOSS_KINDS];
+    struct segment_area stream; /* its `count` is stored last, with release */
 
     uint64_t breach_head CACHE_ALIGNED; /* records reserved */
     uint64_t breach_tail;               /* the monitor's: records that it is done with */
@@ -236,6 +239,11 @@ struct thread_area {
     struct breach_record records[BREACH_RECORDS];
     struct capture captures[CAPTURES];
 };
+
+/* Made only if the policy streams something. A ring follows it; see tracker/record/stream.h. */
+struct stream_area {
+    uint64_t saved_head; /* the monitor's: the ring's `head` as far as it is on disk */
+} CACHE_ALIGNED;
 
 static inline uint64_t layout_round_up(uint64_t bytes)
 {
@@ -258,6 +266,16 @@ static inline struct ring *layout_ring(struct thread_area *area, uint32_t ring_w
                                        uint32_t ring_index)
 {
     return (struct ring *)((uint8_t *)area + layout_ring_offset(ring_words, ring_index));
+}
+
+static inline size_t layout_stream_bytes(uint32_t ring_words)
+{
+    return (size_t)layout_round_up(sizeof(struct stream_area) + RING_BYTES(ring_words));
+}
+
+static inline struct ring *layout_stream_ring(struct stream_area *area)
+{
+    return (struct ring *)(area + 1);
 }
 
 #endif

@@ -30,6 +30,18 @@ static const struct policy_entry *strictest_match(const struct policy *policy, c
     return strictest;
 }
 
+bool policy_streams(const struct policy *policy, const char *name)
+{
+    for (uint32_t i = 0; policy && i < policy->entry_count; i++) {
+        const struct policy_entry *entry = &policy->entries[i];
+
+        if (entry->streams &&
+            (!name || glob_match((const char *)policy + entry->glob_offset, name)))
+            return true;
+    }
+    return false;
+}
+
 void policy_apply(const struct policy *policy, enum clock_source source, const char *name,
                   struct segment_probe *probe)
 {
@@ -39,6 +51,7 @@ void policy_apply(const struct policy *policy, enum clock_source source, const c
     if (threshold != UINT64_MAX && source == CLOCK_SOURCE_COUNTER)
         threshold = clock_scale(threshold, policy->counter_hz, NS_PER_S);
     store_relaxed(&probe->threshold_ticks, threshold);
+    store_relaxed(&probe->is_streamed, policy_streams(policy, name));
     store_release(&probe->on, match || !(probe->flags & SEGMENT_PROBE_FAMILY));
     store_relaxed(&probe->policy_stamp, policy ? policy->stamp : 0);
 }

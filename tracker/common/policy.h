@@ -21,7 +21,7 @@
 struct policy_entry {
     uint64_t threshold_ns; /* UINT64_MAX turns the probe on, and never breaches */
     uint32_t glob_offset;  /* from the start of the file */
-    uint32_t padding;
+    uint32_t streams;      /* the probes that it matches are streamed */
 };
 
 /* The globs follow the entries, and the file ends with a NUL. */
@@ -36,6 +36,9 @@ struct policy {
 };
 
 bool policy_is_valid(const struct policy *policy, size_t size);
+
+/* Whether it streams this probe, or any if `name` is NULL. Accepts a NULL policy. */
+bool policy_streams(const struct policy *policy, const char *name);
 
 /*
  * Sets the probe's gate and threshold. `name` is a terminated copy of its name. With a NULL policy

@@ -6,11 +6,9 @@ static uint32_t position_of(uint64_t head)
     return (uint32_t)(head >> 32);
 }
 
-struct ring_excerpt ring_copy(const struct ring *ring, uint32_t mask, uint64_t *buffer,
-                              uint32_t count)
+static struct ring_excerpt copy_words(const struct ring *ring, uint32_t mask, uint64_t *buffer,
+                                      uint32_t first, uint32_t count)
 {
-    const uint32_t first = position_of(load_acquire(&ring->head)) - count;
-
     /* Oldest first, so that a check word is acquired before its record; pairs with ring_write(). */
     for (uint32_t i = 0; i < count; i++)
         buffer[i] = load_acquire(&ring->words[(first + i) & mask]);
@@ -22,6 +20,21 @@ struct ring_excerpt ring_copy(const struct ring *ring, uint32_t mask, uint64_t *
     if (overwritten > count)
         overwritten = count;
     return (struct ring_excerpt){buffer + overwritten, count - overwritten, first + overwritten};
+}
+
+struct ring_excerpt ring_copy(const struct ring *ring, uint32_t mask, uint64_t *buffer,
+                              uint32_t count)
+{
+    return copy_words(ring, mask, buffer, position_of(load_acquire(&ring->head)) - count, count);
+}
+
+struct ring_excerpt ring_copy_from(const struct ring *ring, uint32_t mask, uint64_t *buffer,
+                                   uint32_t position)
+{
+    const uint32_t end = position_of(load_acquire(&ring->head));
+    const uint32_t count = end - position <= mask ? end - position : mask + 1;
+
+    return copy_words(ring, mask, buffer, end - count, count);
 }
 
 /* The length of the record that the excerpt starts with, or 0 if it is not valid. */

@@ -153,6 +153,10 @@ struct ring_record {
 struct ring_excerpt ring_copy(const struct ring *ring, uint32_t mask, uint64_t *buffer,
                               uint32_t count);
 
+/* The same for the words from `position` on, as far as the ring still has them. */
+struct ring_excerpt ring_copy_from(const struct ring *ring, uint32_t mask, uint64_t *buffer,
+                                   uint32_t position);
+
 /* Takes the oldest valid record off the excerpt. Returns false when none is left. */
 bool ring_next(struct ring_excerpt *excerpt, struct ring_record *record);
 

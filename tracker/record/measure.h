@@ -4,6 +4,7 @@
 
 #include "tracker/host.h"
 #include "tracker/record/breach.h"
+#include "tracker/record/stream.h"
 #include "tracker/record/tally.h"
 
 /* A clock that stepped back gives 0, never a negative or giant duration. */
@@ -15,9 +16,20 @@ HOT_INLINE uint64_t measure_elapsed(struct thread *thread, uint64_t begin_ticks,
     return 0;
 }
 
-HOT_INLINE void measure_write(const struct thread *thread, const struct ring_entry *entry)
+/* For a thread that is known to have no stream ring. */
+HOT_INLINE void measure_write_unstreamed(const struct thread *thread, const struct ring_entry *entry)
 {
     ring_write(load_relaxed(&thread->ring), thread->ring_mask, entry);
+}
+
+HOT_INLINE void measure_write(const struct thread *thread, const struct ring_entry *entry)
+{
+    measure_write_unstreamed(thread, entry);
+    if (unlikely(thread->stream)) {
+        const struct ring_entry copy = *entry; /* so that `*entry` can stay in registers */
+
+        stream_write(thread, &copy);
+    }
 }
 
 /*

@@ -151,6 +151,7 @@ static int start_first(void)
         return error;
     }
     host.header = draft.header;
+    host.is_ordinary = host.clock_source == CLOCK_SOURCE_COUNTER;
     describe_process(host.header, identity);
     modules_refresh();
     error = prepare_and_publish(&draft);

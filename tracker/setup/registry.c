@@ -149,6 +149,12 @@ void registry_inherit(struct segment_header *child)
     child->policy_stamp = host.header->policy_stamp;
 }
 
+bool registry_streams(void)
+{
+    refresh_policy();
+    return policy_streams(loaded.policy, NULL);
+}
+
 uint32_t registry_count(void)
 {
     return load_relaxed(&probe_count);

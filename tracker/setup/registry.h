@@ -2,6 +2,7 @@
 #ifndef TRACKER_SETUP_REGISTRY_H
 #define TRACKER_SETUP_REGISTRY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "tracker/common/layout.h"
@@ -16,5 +17,8 @@ int registry_add(const char *name, const char *const *value_names, uint32_t flag
 void registry_inherit(struct segment_header *child);
 
 uint32_t registry_count(void);
+
+/* Whether the policy streams any probe, registered or not. Needs the set-up lock. */
+bool registry_streams(void);
 
 #endif

@@ -8,6 +8,7 @@
 
 struct settings settings = {
     .ring_bytes = DEFAULT_RING_BYTES,
+    .stream_bytes = DEFAULT_STREAM_BYTES,
     .max_operations = 16384,
     .abandon_after_ns = 600 * NS_PER_S,
 };
@@ -39,18 +40,22 @@ int settings_update(struct settings asked)
 {
     struct settings next = {
         .ring_bytes = asked.ring_bytes ? asked.ring_bytes : settings.ring_bytes,
+        .stream_bytes = settings.stream_bytes,
         .max_operations = asked.max_operations ? asked.max_operations : settings.max_operations,
         .abandon_after_ns =
             asked.abandon_after_ns ? asked.abandon_after_ns : settings.abandon_after_ns,
     };
 
     if (!read_variable("SLOWTRAP_RING_KIB", 1024, &next.ring_bytes) ||
+        !read_variable("SLOWTRAP_STREAM_KIB", 1024, &next.stream_bytes) ||
         !read_variable("SLOWTRAP_MAX_OPERATIONS", 1, &next.max_operations) ||
         !read_variable("SLOWTRAP_ABANDON_AFTER_MS", NS_PER_MS, &next.abandon_after_ns) ||
         next.ring_bytes < MIN_RING_BYTES || next.ring_bytes > MAX_RING_BYTES ||
+        next.stream_bytes < MIN_RING_BYTES || next.stream_bytes > MAX_RING_BYTES ||
         next.max_operations > MAX_OPERATIONS)
         return -EINVAL;
     settings.ring_bytes = next.ring_bytes;
+    settings.stream_bytes = next.stream_bytes;
     settings.max_operations = next.max_operations;
     store_relaxed(&settings.abandon_after_ns, next.abandon_after_ns); /* the reclaimer reads it */
     return 0;
@@ -71,11 +76,21 @@ int settings_choose_clock(enum clock_source *source)
     return 0;
 }
 
-uint32_t settings_ring_words(void)
+static uint32_t words_for(uint64_t bytes)
 {
     uint32_t words = MIN_RING_BYTES / sizeof(uint64_t);
 
-    while (words * sizeof(uint64_t) < settings.ring_bytes)
+    while (words * sizeof(uint64_t) < bytes)
         words *= 2;
     return words;
+}
+
+uint32_t settings_ring_words(void)
+{
+    return words_for(settings.ring_bytes);
+}
+
+uint32_t settings_stream_words(void)
+{
+    return words_for(settings.stream_bytes);
 }

@@ -11,6 +11,7 @@ struct settings {
     uint64_t ring_bytes;
     uint64_t max_operations;
     uint64_t abandon_after_ns;
+    uint64_t stream_bytes; /* only from the environment */
 };
 
 extern struct settings settings __attribute__((visibility("hidden")));
@@ -31,5 +32,6 @@ int settings_choose_clock(enum clock_source *source);
 
 /* The words in each ring: `ring_bytes`, rounded up to a power of two. */
 uint32_t settings_ring_words(void);
+uint32_t settings_stream_words(void);
 
 #endif

@@ -148,6 +148,21 @@ static int claim(struct thread **claimed)
     return *claimed ? 0 : error;
 }
 
+/* Without one, the monitor streams what it can from the flight recorder. */
+static void add_stream_ring(struct thread *thread)
+{
+    const uint32_t words = settings_stream_words();
+    struct segment_area *entry = &thread->area->stream;
+    void *area = NULL;
+
+    if (segment_add_area(layout_stream_bytes(words), &area, &entry->offset) != 0)
+        return;
+    store_relaxed(&host.is_ordinary, false);
+    thread->stream_mask = words - 1;
+    thread->stream = area;
+    store_release(&entry->count, words); /* pairs with segment_stream() */
+}
+
 void threads_read_name(struct thread *thread)
 {
     char name[THREAD_NAME_BYTES] = "";
@@ -178,6 +193,8 @@ int threads_prepare(void)
         store_relaxed(&host.header->setup_errno, -mine.error);
         return mine.error;
     }
+    if (!thread->stream && registry_streams())
+        add_stream_ring(thread);
     store_relaxed(&thread->tid, gettid());
     thread->stack = stack_bounds_find();
     threads_read_name(thread);
@@ -220,6 +237,8 @@ void threads_apply_ring_size(void)
 void threads_forget_after_fork(void)
 {
     for (uint32_t i = 0; i < thread_count; i++) {
+        if (threads[i]->stream)
+            munmap(threads[i]->stream, layout_stream_bytes(threads[i]->stream_mask + 1));
         munmap(threads[i]->area, layout_thread_bytes(threads[i]->ring_mask + 1));
         munmap(threads[i], sizeof(*threads[i]));
     }

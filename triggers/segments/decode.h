@@ -1,11 +1,19 @@
-/* Turns the words of a record into typed values. */
+/* Turns the words of a record into typed values and events. */
 #ifndef TRIGGERS_SEGMENTS_DECODE_H
 #define TRIGGERS_SEGMENTS_DECODE_H
 
 #include "triggers/segments/segment.h"
+#include "triggers/segments/timebase.h"
 
 /* Reads no more words than `meta` and RECORD_MAX_VALUE_WORDS allow. The rest are VALUE_NONE. */
 void decode_values(const struct segment *segment, uint32_t meta, const uint64_t *words,
                    struct value values[MAX_VALUES]);
+
+/* False if the record is no event, or names a probe that the segment lacks. */
+bool decode_event(const struct segment *segment, const struct timebase *timebase,
+                  const struct ring_entry *entry, struct event *event);
+
+/* Whether the record says that a thread has ended, and which. */
+bool decode_thread_end(const struct ring_entry *entry, struct thread_identity *identity);
 
 #endif

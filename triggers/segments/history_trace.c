@@ -1,14 +1,7 @@
 #include "triggers/segments/history_trace.h"
 
-#include <string.h>
-
 #include "triggers/segments/decode.h"
 #include "triggers/segments/notes.h"
-
-static const enum event_kind event_kinds[RECORD_THREAD_END] = {
-    [RECORD_SPAN] = EVENT_SPAN,   [RECORD_LAP] = EVENT_LAP, [RECORD_MARK] = EVENT_MARK,
-    [RECORD_BEGIN] = EVENT_BEGIN, [RECORD_END] = EVENT_END, [RECORD_CANCEL] = EVENT_CANCEL,
-};
 
 struct writing {
     const struct history *history;
@@ -20,36 +13,26 @@ struct writing {
     uint32_t next_number; /* of the event that follows if none was lost */
 };
 
-static bool ends_thread(const struct history *history, const struct history_event *event,
-                        struct thread_identity *identity)
+static struct ring_entry entry_of(const struct history *history, const struct history_event *stored)
 {
-    struct thread_identity stored;
+    const uint64_t *words = history->words + stored->first_word;
 
-    if (meta_kind(event->meta) != RECORD_THREAD_END ||
-        event->extra_words * sizeof(uint64_t) != sizeof(stored))
-        return false;
-    memcpy(&stored, history->words + event->first_word, sizeof(stored));
-    *identity = thread_identity_copy(&stored);
-    return true;
+    return (struct ring_entry){
+        .meta = stored->meta,
+        .extra_words = stored->extra_words,
+        .ticks = stored->ticks,
+        .duration_ticks = stored->duration_ticks,
+        .extra = words,
+        .values = words + stored->extra_words,
+    };
 }
 
-static bool decode_event(const struct writing *writing, const struct history_event *stored,
-                         struct event *event)
+static bool ends_thread(const struct history *history, const struct history_event *stored,
+                        struct thread_identity *identity)
 {
-    const uint64_t *words = writing->history->words + stored->first_word;
-    const enum record_kind kind = meta_kind(stored->meta);
+    const struct ring_entry entry = entry_of(history, stored);
 
-    if (kind >= RECORD_THREAD_END || meta_probe(stored->meta) >= writing->segment->probe_count)
-        return false;
-    *event = (struct event){
-        .kind = event_kinds[kind],
-        .probe = &writing->segment->probes[meta_probe(stored->meta)]->names,
-        .time_ns = timebase_monotonic_ns(writing->timebase, stored->ticks),
-        .duration_ns = timebase_duration_ns(writing->timebase, stored->duration_ticks),
-        .key.id = stored->extra_words != 0 ? words[0] : 0,
-    };
-    decode_values(writing->segment, stored->meta, words + stored->extra_words, event->values);
-    return true;
+    return decode_thread_end(&entry, identity);
 }
 
 static void write_gap(struct writing *writing, struct trace_stream *stream,
@@ -77,7 +60,9 @@ static void write_thread(struct writing *writing, const struct history_event *ev
     struct event event;
 
     for (size_t i = 0; i < count; i++) {
-        if (!decode_event(writing, &events[i], &event))
+        const struct ring_entry entry = entry_of(writing->history, &events[i]);
+
+        if (!decode_event(writing->segment, writing->timebase, &entry, &event))
             continue;
         write_gap(writing, stream, &events[i], event.time_ns);
         trace_stream_write(stream, &event);

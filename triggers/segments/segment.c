@@ -156,6 +156,7 @@ void segment_close(struct segment *segment)
     for (uint32_t i = 0; i < segment->probe_count; i++)
         free(segment->probes[i]);
     for (uint32_t i = 0; i < segment->thread_count; i++) {
+        guarded_unmap(&segment->threads[i]->stream_map);
         guarded_unmap(&segment->threads[i]->map);
         free(segment->threads[i]);
     }
@@ -215,15 +216,32 @@ static bool map_area(struct segment *segment, struct guarded_map *map, uint64_t 
     return !segment->damage;
 }
 
+static bool check_ring(struct segment *segment, uint64_t words)
+{
+    if (words < MIN_RING_BYTES / sizeof(uint64_t) || words > MAX_RING_BYTES / sizeof(uint64_t) ||
+        (words & (words - 1)))
+        segment->damage = "a ring has an impossible size";
+    return !segment->damage;
+}
+
+struct stream_area *segment_stream(struct segment *segment, struct known_thread *thread)
+{
+    const struct segment_area *entry = &thread->area->stream;
+    /* Pairs with the release in add_stream_ring(). */
+    const uint64_t words = thread->stream_map.memory ? 0 : load_acquire(&entry->count);
+
+    if (words != 0 && check_ring(segment, words) &&
+        map_area(segment, &thread->stream_map, entry->offset, layout_stream_bytes((uint32_t)words)))
+        thread->stream_words = (uint32_t)words;
+    return thread->stream_map.memory;
+}
+
 static void add_thread(struct segment *segment)
 {
     const struct segment_area entry = segment->header->threads[segment->thread_count];
 
-    if (entry.count < MIN_RING_BYTES / sizeof(uint64_t) ||
-        entry.count > MAX_RING_BYTES / sizeof(uint64_t) || (entry.count & (entry.count - 1))) {
-        segment->damage = "a ring has an impossible size";
+    if (!check_ring(segment, entry.count))
         return;
-    }
 
     struct known_thread *thread = must_calloc(1, sizeof(*thread));
 

@@ -23,6 +23,8 @@ struct known_thread {
     struct guarded_map map;
     struct thread_area *area;
     uint32_t ring_words;
+    struct guarded_map stream_map; /* see segment_stream() */
+    uint32_t stream_words;
     uint64_t breaches_read;  /* the serial of the last record taken; see breaches.h */
     uint64_t stuck_since_ns; /* when the next record was first found unfinished, or 0 */
 };
@@ -69,6 +71,9 @@ void segment_close(struct segment *segment);
 
 /* Takes in the probes, threads and table that the host has added. No system call if none. */
 void segment_refresh(struct segment *segment);
+
+/* The thread area's stream ring, which is mapped when first asked for; or NULL. */
+struct stream_area *segment_stream(struct segment *segment, struct known_thread *thread);
 
 /* A later definition of a probe may name more of its values. */
 void segment_refresh_value_names(struct segment *segment);

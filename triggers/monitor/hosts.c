@@ -15,7 +15,9 @@
 
 static struct round begin_round(struct monitor *monitor, struct watched *host)
 {
-    return (struct round){monitor, host, timebase_now(host->segment->process.clock_source), 0};
+    return (struct round){.monitor = monitor,
+                          .host = host,
+                          .timebase = timebase_now(host->segment->process.clock_source)};
 }
 
 static void report_troubles(struct monitor *monitor, struct watched *host)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "triggers/base/memory.h"
+#include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_save.h"
 #include "triggers/monitor/incident_stack.h"
 
@@ -82,6 +83,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
     incident->capture = breaches_capture(round->host->segment, breach);
     if (rule->actions & ACTION_SNAPSHOT)
         begin_history(round, incident);
+    incident_cause_gather(round, incident);
     if (rule->actions & ACTION_STACK)
         incident_stack_gather(round, incident);
     count_memory(round->monitor, incident);
@@ -95,6 +97,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
 void incident_release(struct pending_incident *incident)
 {
     json_decref(incident->missing);
+    json_decref(incident->cause);
     history_free(&incident->history);
     module_list_free(&incident->space.modules);
     free(incident->capture);

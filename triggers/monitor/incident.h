@@ -22,6 +22,7 @@ struct pending_incident {
     struct history history;
     size_t counted_bytes; /* its share of the monitor's `pending_bytes` */
     json_t *missing;
+    json_t *cause; /* or NULL */
     struct pending_incident *next;
 };
 

@@ -50,6 +50,8 @@ static int write_folder(struct round *round, struct pending_incident *incident, 
         draft_abandon(draft);
         return result;
     }
+    if (incident->cause)
+        json_object_set(json, "cause", incident->cause);
     if (incident->rule->actions & ACTION_STACK)
         incident_stack_describe(round, incident, json);
     if (json_array_size(incident->missing) != 0)

@@ -2,6 +2,7 @@
 #ifndef TRIGGERS_MONITOR_JUDGE_H
 #define TRIGGERS_MONITOR_JUDGE_H
 
+#include "triggers/causes/verdict.h"
 #include "triggers/monitor/state.h"
 #include "triggers/segments/breaches.h"
 #include "triggers/segments/timebase.h"
@@ -12,6 +13,8 @@ struct round {
     struct watched *host;
     struct timebase timebase;
     uint32_t incidents; /* begun so far */
+    enum verdict verdict;
+    uint64_t verdict_ticks;
 };
 
 /*

@@ -2,7 +2,8 @@
  * A thread pool whose requests begin on one thread and end on another.
  *
  * A request asks for the smallest factor of a number. Most have a small one, but one of them is a
- * large prime. Its incident gives the request's ID and number, and both threads.
+ * large prime. Its incident gives the request's ID and number, both threads, and how long it
+ * spent in each stage.
  *
  *     slowtrap run -r thread_pool.json -- ./thread_pool
  *     slowtrap show
@@ -77,7 +78,11 @@ static void *serve(void *name)
     pthread_setname_np(pthread_self(), name);
     slowtrap_thread_init();
     while (pop(&next)) {
-        if (smallest_factor(next.number) == next.number)
+        SLOWTRAP_STAGE(request, next.id, "work");
+        const uint64_t factor = smallest_factor(next.number);
+
+        SLOWTRAP_STAGE(request, next.id, "reply");
+        if (factor == next.number)
             primes_found++;
         SLOWTRAP_END(request, next.id);
     }
@@ -88,6 +93,7 @@ static void *serve(void *name)
 static void submit(uint64_t id, uint64_t number)
 {
     SLOWTRAP_BEGIN(request, id, number);
+    SLOWTRAP_STAGE(request, id, "queue");
     push((struct request){id, number});
 }
 

@@ -4,19 +4,9 @@
 #include "probes/setup.h"
 #include "tracker/host.h"
 
-/* NULL if the call is not to be recorded. */
-HOT_INLINE struct thread *thread_for(const struct slowtrap_probe *probe)
-{
-    struct thread *thread = current_thread;
-
-    if (unlikely(!slowtrap_impl_on(probe)))
-        return NULL;
-    return likely(thread && table_is_built()) ? thread : setup_on_first_keyed_probe(probe);
-}
-
 void slowtrap_begin(struct slowtrap_probe *probe, uint64_t id, const struct slowtrap_values *values)
 {
-    struct thread *thread = thread_for(probe);
+    struct thread *thread = setup_keyed_thread_for(probe);
 
     if (likely(thread))
         operations_begin(thread, (struct table_key){id, probe->index}, shape_of(values),
@@ -47,7 +37,7 @@ bool slowtrap_end(struct slowtrap_probe *probe, uint64_t id)
 
 bool slowtrap_cancel(struct slowtrap_probe *probe, uint64_t id)
 {
-    struct thread *thread = thread_for(probe);
+    struct thread *thread = setup_keyed_thread_for(probe);
 
     return thread && operations_cancel(thread, (struct table_key){id, probe->index});
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "probes/setup.h"
+#include "probes/wishes.h"
 #include "tracker/host.h"
 #include "tracker/setup/lock.h"
 #include "tracker/setup/modules.h"
@@ -41,6 +42,7 @@ static int attach(struct slowtrap_probe *probe)
     }
     probe->index = (uint32_t)index;
     store_release(&probe->gate, &host.header->probes[index].on);
+    wishes_grant(probe);
     return 0;
 }
 

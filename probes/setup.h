@@ -3,6 +3,7 @@
 #define PROBES_SETUP_H
 
 #include "probes/family.h"
+#include "tracker/keyed/table.h"
 #include "tracker/thread.h"
 
 /* NULL if the thread cannot be set up; the call is then counted as lost. */
@@ -22,6 +23,16 @@ HOT_INLINE struct thread *setup_thread_for(const struct slowtrap_probe *probe)
     struct thread *thread = current_thread;
 
     return likely(thread) ? thread : setup_on_first_probe(probe);
+}
+
+/* NULL if the call is not to be recorded. */
+HOT_INLINE struct thread *setup_keyed_thread_for(const struct slowtrap_probe *probe)
+{
+    struct thread *thread = current_thread;
+
+    if (unlikely(!slowtrap_impl_on(probe)))
+        return NULL;
+    return likely(thread && table_is_built()) ? thread : setup_on_first_keyed_probe(probe);
 }
 
 /* A shape from another language may be anything, and its length bounds copies. */

@@ -24,6 +24,7 @@ extern "C" {
 
 #define SLOWTRAP_VERSION "0.1.0"
 #define SLOWTRAP_MAX_VALUES 4
+#define SLOWTRAP_MAX_KEY_BYTES 32
 
 /* ---- Types ---------------------------------------------------------------------------------- */
 
@@ -72,6 +73,21 @@ struct slowtrap_span {
     struct slowtrap_values values;
 };
 
+/* What a callback is told. It lasts for the call. Later versions may add fields at the end. */
+struct slowtrap_breach {
+    size_t size;
+    const char *probe; /* its name */
+    uint64_t duration_ns;
+    const struct slowtrap_values *values;
+    uint64_t id;     /* of an operation that has one, else 0 */
+    const void *key; /* of an operation that has a key of bytes, else NULL */
+    size_t key_size;
+    int32_t outcome;
+    bool has_outcome;
+};
+
+typedef void slowtrap_callback(const struct slowtrap_breach *breach, void *context);
+
 /* For slowtrap_probe_create(): the probe will be used with slowtrap_begin(). */
 #define SLOWTRAP_PROBE_KEYED 1U
 
@@ -114,6 +130,21 @@ SLOWTRAP_IMPL_API int slowtrap_probe_create(struct slowtrap_probe **probe, const
                                             const char *const *value_names, uint32_t value_count,
                                             uint32_t flags);
 
+/*
+ * Gives the probe a threshold beside those of the rules; 0 takes it away. It needs no rule and no
+ * monitor, and holds from when the program records. Set-up context. Returns 0, -EINVAL,
+ * -ENAMETOOLONG or -ENOMEM.
+ */
+SLOWTRAP_IMPL_API int slowtrap_set_threshold(struct slowtrap_probe *probe, uint64_t threshold_ns);
+
+/*
+ * Has `callback` called whenever an end or a lap of the probe breaches, on that thread, once the
+ * evidence is kept. NULL takes it away, though a call may still be on its way. Its realtime safety
+ * is its author's affair, and it must not throw. Context and results as above.
+ */
+SLOWTRAP_IMPL_API int slowtrap_set_callback(struct slowtrap_probe *probe,
+                                            slowtrap_callback *callback, void *context);
+
 /* Whether the probe records on this thread. Realtime. */
 SLOWTRAP_IMPL_API bool slowtrap_probe_enabled(const struct slowtrap_probe *probe);
 
@@ -133,12 +164,39 @@ SLOWTRAP_IMPL_API bool slowtrap_end(struct slowtrap_probe *probe, uint64_t id);
 /* Forgets the operation without timing it. Returns whether it was open. */
 SLOWTRAP_IMPL_API bool slowtrap_cancel(struct slowtrap_probe *probe, uint64_t id);
 
+/* slowtrap_end() with a code of the program's choice, such as an errno or an HTTP status. */
+SLOWTRAP_IMPL_API bool slowtrap_end_outcome(struct slowtrap_probe *probe, uint64_t id,
+                                            int32_t outcome);
+
+/*
+ * Starts a stage of the operation, on any thread. It lasts until the next stage or the end. The
+ * first 31 bytes of `name` are copied. Returns whether the operation was open.
+ */
+SLOWTRAP_IMPL_API bool slowtrap_stage(struct slowtrap_probe *probe, uint64_t id, const char *name);
+
+/*
+ * The same five for a key of 1 to SLOWTRAP_MAX_KEY_BYTES bytes, which is copied and compared
+ * exactly, and never equals an ID. A call with any other size is only counted.
+ */
+SLOWTRAP_IMPL_API void slowtrap_begin_key(struct slowtrap_probe *probe, const void *key,
+                                          size_t size, const struct slowtrap_values *values);
+SLOWTRAP_IMPL_API bool slowtrap_end_key(struct slowtrap_probe *probe, const void *key, size_t size);
+SLOWTRAP_IMPL_API bool slowtrap_cancel_key(struct slowtrap_probe *probe, const void *key,
+                                           size_t size);
+SLOWTRAP_IMPL_API bool slowtrap_end_key_outcome(struct slowtrap_probe *probe, const void *key,
+                                                size_t size, int32_t outcome);
+SLOWTRAP_IMPL_API bool slowtrap_stage_key(struct slowtrap_probe *probe, const void *key,
+                                          size_t size, const char *name);
+
 /* Opens a span on this thread. Spans nest. */
 SLOWTRAP_IMPL_API void slowtrap_span_begin(struct slowtrap_span *span, struct slowtrap_probe *probe,
                                            const struct slowtrap_values *values);
 
 /* Ends the span, and returns whether it breached. Ending it again does nothing. */
 SLOWTRAP_IMPL_API bool slowtrap_span_end(struct slowtrap_span *span);
+
+/* The same with an outcome. */
+SLOWTRAP_IMPL_API bool slowtrap_span_end_outcome(struct slowtrap_span *span, int32_t outcome);
 
 /* Times the interval since this thread's last lap of the probe. Returns whether it breached. */
 SLOWTRAP_IMPL_API bool slowtrap_lap(struct slowtrap_probe *probe,
@@ -181,6 +239,24 @@ SLOWTRAP_IMPL_API void slowtrap_snapshot(void);
 /* Whether the operation was open. */
 #define SLOWTRAP_CANCEL(probe, id) SLOWTRAP_IMPL_KEYED(slowtrap_cancel, probe, id)
 
+/* Whether the operation breached. */
+#define SLOWTRAP_END_OUTCOME(probe, id, outcome) \
+    SLOWTRAP_IMPL_CALL(slowtrap_end_outcome, probe, SLOWTRAP_IMPL_ID(id), outcome)
+
+/* Whether the operation was open. */
+#define SLOWTRAP_STAGE(probe, id, name) \
+    SLOWTRAP_IMPL_CALL(slowtrap_stage, probe, SLOWTRAP_IMPL_ID(id), name)
+
+/* The same five for a key of bytes. SLOWTRAP_BEGIN_KEY(probe, key, size, value...); */
+#define SLOWTRAP_BEGIN_KEY(probe, key, ...) SLOWTRAP_IMPL_BEGIN_KEY(probe, key, __VA_ARGS__)
+#define SLOWTRAP_END_KEY(probe, key, size) SLOWTRAP_IMPL_CALL(slowtrap_end_key, probe, key, size)
+#define SLOWTRAP_CANCEL_KEY(probe, key, size) \
+    SLOWTRAP_IMPL_CALL(slowtrap_cancel_key, probe, key, size)
+#define SLOWTRAP_END_KEY_OUTCOME(probe, key, size, outcome) \
+    SLOWTRAP_IMPL_CALL(slowtrap_end_key_outcome, probe, key, size, outcome)
+#define SLOWTRAP_STAGE_KEY(probe, key, size, name) \
+    SLOWTRAP_IMPL_CALL(slowtrap_stage_key, probe, key, size, name)
+
 /* SLOWTRAP_SCOPE(probe, value...); times the rest of the enclosing block. */
 #define SLOWTRAP_SCOPE(...) SLOWTRAP_IMPL_SCOPE(SLOWTRAP_IMPL_UNIQUE(__COUNTER__), __VA_ARGS__)
 
@@ -189,6 +265,7 @@ SLOWTRAP_IMPL_API void slowtrap_snapshot(void);
 
 /* Whether the span breached. */
 #define SLOWTRAP_SPAN_END(span) slowtrap_impl_span_end(span)
+#define SLOWTRAP_SPAN_END_OUTCOME(span, outcome) SLOWTRAP_IMPL_SPAN_END_OUTCOME(span, outcome)
 
 /* SLOWTRAP_LAP(probe, value...): whether the time since this thread's last lap breached. */
 #define SLOWTRAP_LAP(...) SLOWTRAP_IMPL_LAP(__VA_ARGS__)

@@ -7,6 +7,7 @@
 #include "tracker/record/spans.h"
 
 #include "probes/setup.h"
+#include "tracker/record/callback.h"
 #include "tracker/record/measure.h"
 
 #define GENERAL_FORM __attribute__((noinline)) static
@@ -25,6 +26,14 @@ HOT_INLINE bool count_if_ordinary(struct thread_area *area, const struct slowtra
 
     return likely(duration_ticks <= load_relaxed(&shared->threshold_ticks)) &&
            tally_add_quickly(area, &area->tallies[probe->index], duration_ticks);
+}
+
+/* The callback gets a copy, so that the entry itself can stay in registers. */
+HOT_INLINE bool finish(struct thread *thread, const struct ring_entry *entry, uintptr_t caller_pc)
+{
+    return unlikely(measure_finish(thread, meta_probe(entry->meta), entry, NULL, caller_pc)) &&
+           callback_tell(&(struct ring_entry){entry->meta, entry->extra_words, entry->ticks,
+                                              entry->duration_ticks, entry->extra, entry->values});
 }
 
 HOT_INLINE struct opening *announce(struct thread *thread, struct slowtrap_span *span,
@@ -115,8 +124,9 @@ HOT_INLINE struct ring_entry span_entry(const struct slowtrap_span *span, uint64
     };
 }
 
-/* `now_ticks` is 0 if the clock has not been read. */
-GENERAL_FORM bool end_any_span(struct slowtrap_span *span, uint64_t now_ticks, uintptr_t caller_pc)
+/* `now_ticks` is 0 if the clock has not been read. `remark` may be NULL. */
+HOT_INLINE bool end_span(struct slowtrap_span *span, uint64_t now_ticks, const uint64_t *remark,
+                         uintptr_t caller_pc)
 {
     struct thread *thread = current_thread;
 
@@ -133,11 +143,25 @@ GENERAL_FORM bool end_any_span(struct slowtrap_span *span, uint64_t now_ticks, u
         return false;
     }
 
-    const struct ring_entry entry =
+    struct ring_entry entry =
         span_entry(span, now_ticks, measure_elapsed(thread, span->begin_ticks, now_ticks));
 
+    entry.extra = remark;
+    entry.extra_words = remark != NULL;
     span->probe = NULL;
-    return measure_finish(thread, meta_probe(entry.meta), &entry, NULL, caller_pc);
+    return finish(thread, &entry, caller_pc);
+}
+
+GENERAL_FORM bool end_any_span(struct slowtrap_span *span, uint64_t now_ticks, uintptr_t caller_pc)
+{
+    return end_span(span, now_ticks, NULL, caller_pc);
+}
+
+bool slowtrap_span_end_outcome(struct slowtrap_span *span, int32_t outcome)
+{
+    const uint64_t remark = remark_of_outcome(outcome);
+
+    return end_span(span, 0, &remark, CALLER_PC());
 }
 
 bool slowtrap_span_end(struct slowtrap_span *span)
@@ -194,7 +218,7 @@ GENERAL_FORM bool time_any_lap(const struct slowtrap_probe *probe,
     const struct ring_entry entry =
         lap_entry(probe, values, now_ticks, measure_elapsed(thread, last_ticks, now_ticks));
 
-    return measure_finish(thread, probe->index, &entry, NULL, caller_pc);
+    return finish(thread, &entry, caller_pc);
 }
 
 bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *values)

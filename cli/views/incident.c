@@ -8,6 +8,7 @@
 #include "cli/views/phrases.h"
 #include "cli/views/section.h"
 #include "cli/views/stack.h"
+#include "cli/views/stages.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
 #include "triggers/store/fields.h"
@@ -172,6 +173,7 @@ void incident_print(FILE *out, const struct incident *incident)
     print_headline(out, json);
     print_values(out, json);
     print_field(out, json, "id");
+    stages_print(out, json);
     print_cause(out, json_object_get(json, "cause"));
     print_thread(out, json);
     print_field(out, json, "time");

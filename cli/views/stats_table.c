@@ -20,6 +20,7 @@ static const struct {
 } loss_words[] = {
     {"pool_full", "operations found the table full; raise SLOWTRAP_MAX_OPERATIONS"},
     {"unmatched_end", "ends found no begin with their ID"},
+    {"bad_key", "calls were ignored: a key must have 1 to 32 bytes"},
     {"replaced", "operations were replaced by a second begin of their ID"},
     {"abandoned", "operations never ended, and were collected"},
     {"breach_record", "breaches were counted but not kept: their queue was full"},

@@ -18,6 +18,12 @@
      SLOWTRAP_IMPL_IGNORE_TAIL(__VA_ARGS__))
 #define SLOWTRAP_IMPL_KEYED(function, probe, id) \
     slowtrap_impl_result((SLOWTRAP_IMPL_IGNORE(~, id), false))
+#define SLOWTRAP_IMPL_ID(id) id
+#define SLOWTRAP_IMPL_BEGIN_KEY(probe, key, ...) \
+    (SLOWTRAP_IMPL_IGNORE(~, key), SLOWTRAP_IMPL_BEGIN(probe, __VA_ARGS__))
+#define SLOWTRAP_IMPL_CALL(function, ...) \
+    slowtrap_impl_result((SLOWTRAP_IMPL_IGNORE_TAIL(__VA_ARGS__), false))
+#define SLOWTRAP_IMPL_SPAN_END_OUTCOME(span, outcome) SLOWTRAP_IMPL_CALL(~, ~, span, outcome)
 #define SLOWTRAP_IMPL_SCOPE(variable, ...) SLOWTRAP_IMPL_IGNORE_TAIL(__VA_ARGS__)
 #define SLOWTRAP_IMPL_SPAN_BEGIN(span, ...) \
     (SLOWTRAP_IMPL_IGNORE(~, span), SLOWTRAP_IMPL_IGNORE_TAIL(__VA_ARGS__))
@@ -101,6 +107,63 @@ SLOWTRAP_IMPL_INLINE void slowtrap_mark(struct slowtrap_probe *probe,
 
 SLOWTRAP_IMPL_INLINE void slowtrap_snapshot(void)
 {
+}
+
+SLOWTRAP_IMPL_INLINE int slowtrap_set_threshold(struct slowtrap_probe *probe, uint64_t threshold_ns)
+{
+    return 0;
+}
+
+SLOWTRAP_IMPL_INLINE int slowtrap_set_callback(struct slowtrap_probe *probe,
+                                               slowtrap_callback *callback, void *context)
+{
+    return 0;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_end_outcome(struct slowtrap_probe *probe, uint64_t id,
+                                               int32_t outcome)
+{
+    return false;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_stage(struct slowtrap_probe *probe, uint64_t id,
+                                         const char *name)
+{
+    return false;
+}
+
+SLOWTRAP_IMPL_INLINE void slowtrap_begin_key(struct slowtrap_probe *probe, const void *key,
+                                             size_t size, const struct slowtrap_values *values)
+{
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_end_key(struct slowtrap_probe *probe, const void *key,
+                                           size_t size)
+{
+    return false;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_cancel_key(struct slowtrap_probe *probe, const void *key,
+                                              size_t size)
+{
+    return false;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_end_key_outcome(struct slowtrap_probe *probe, const void *key,
+                                                   size_t size, int32_t outcome)
+{
+    return false;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_stage_key(struct slowtrap_probe *probe, const void *key,
+                                             size_t size, const char *name)
+{
+    return false;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_span_end_outcome(struct slowtrap_span *span, int32_t outcome)
+{
+    return false;
 }
 
 /* NOLINTEND(misc-unused-parameters) */

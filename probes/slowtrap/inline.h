@@ -149,6 +149,30 @@ SLOWTRAP_IMPL_INLINE bool slowtrap_impl_span_end(struct slowtrap_span *span)
         slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
         slowtrap_impl_keep_frame(function(SLOWTRAP_IMPL_HANDLE(probe), SLOWTRAP_IMPL_ID(id))))
 
+#define SLOWTRAP_IMPL_BEGIN_KEY(probe, key, ...)                                                  \
+    do {                                                                                          \
+        SLOWTRAP_IMPL_MARK_KEYED();                                                               \
+        if (slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe))) {                                      \
+            struct slowtrap_values slowtrap_impl_values;                                          \
+            SLOWTRAP_IMPL_PACK(&slowtrap_impl_values, __VA_ARGS__);                               \
+            slowtrap_begin_key(SLOWTRAP_IMPL_HANDLE(probe), key, SLOWTRAP_IMPL_HEAD(__VA_ARGS__), \
+                               &slowtrap_impl_values);                                            \
+            slowtrap_impl_keep_frame(false);                                                      \
+        }                                                                                         \
+    } while (0)
+
+#define SLOWTRAP_IMPL_CALL(function, probe, ...)         \
+    slowtrap_impl_result(                                \
+        slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
+        slowtrap_impl_keep_frame(function(SLOWTRAP_IMPL_HANDLE(probe), __VA_ARGS__)))
+
+#define SLOWTRAP_IMPL_SPAN_END_OUTCOME(span, outcome)                 \
+    slowtrap_impl_result(__extension__({                              \
+        struct slowtrap_span *const slowtrap_impl_ended = (span);     \
+        slowtrap_impl_ended->probe &&slowtrap_impl_keep_frame(        \
+            slowtrap_span_end_outcome(slowtrap_impl_ended, outcome)); \
+    }))
+
 #define SLOWTRAP_IMPL_SPAN_BEGIN(span, ...)                                                       \
     do {                                                                                          \
         struct slowtrap_span *const slowtrap_impl_span = (span);                                  \

@@ -47,6 +47,11 @@
 #define PATH_BYTES 304U
 #define BUILD_ID_BYTES 32U
 
+#define KEY_WORDS 4U
+#define MAX_STAGES 8U
+#define MAX_STAGE_NAMES 255U
+#define STAGE_NAME_BYTES 32U
+
 #define MAX_NOTES 32U
 #define NOTE_BYTES 248U
 #define SNAPSHOT_PATH_BYTES 4096U
@@ -69,6 +74,10 @@ struct segment_probe {
     uint64_t threshold_ticks;
     uint32_t flags;
     uint32_t is_streamed; /* by policy_apply() too */
+    /* `threshold_ticks` is the lower of these two; see policy_settle(). */
+    uint64_t rule_threshold_ticks;
+    uint64_t own_threshold_ticks; /* from slowtrap_set_threshold(); 0: none */
+    uint64_t own_threshold_ns;
     /* The monitor's own counts, kept here so that they outlive it. */
     uint32_t timeouts;
     uint32_t incidents;
@@ -110,6 +119,12 @@ struct segment_note {
     char text[NOTE_BYTES];
 };
 
+struct stage_name {
+    uint64_t digest;   /* 0 while the entry is free */
+    uint64_t is_whole; /* stored last, with release */
+    uint64_t text[STAGE_NAME_BYTES / sizeof(uint64_t)];
+};
+
 struct segment_header {
     uint64_t magic;
     uint32_t version;
@@ -137,6 +152,7 @@ struct segment_header {
     struct segment_probe probes[MAX_PROBES] CACHE_ALIGNED;
     struct segment_module modules[MAX_MODULES];
     struct segment_note notes[MAX_NOTES];
+    struct stage_name stage_names[MAX_STAGE_NAMES]; /* a name's number is its index plus one */
     char snapshot_path[SNAPSHOT_PATH_BYTES];
 };
 
@@ -153,12 +169,38 @@ struct opening {
     uint64_t values[RECORD_MAX_VALUE_WORDS];
 };
 
+/* In an operation's `meta`: it has a key of bytes, of which `id` is only a digest. */
+#define OPERATION_HAS_KEY (1U << 31)
+
+#define STAGE_COUNT_BITS 4U
+
+/* What only some operations have. An ordinary begin leaves an earlier operation's in place. */
+struct operation_detail {
+    /* The `begin_ticks` that the stages belong to << STAGE_COUNT_BITS | their count. */
+    uint64_t stage_state;
+    uint64_t key[KEY_WORDS];
+    uint32_t key_size;
+    uint32_t padding;
+    uint64_t stage_ticks[MAX_STAGES]; /* stored last, with release */
+    int32_t stage_tids[MAX_STAGES];
+    uint8_t stage_names[MAX_STAGES];
+};
+
+/* MAX_STAGES + 1 means that there were too many. */
+static inline uint32_t layout_stage_count(uint64_t stage_state, uint64_t begin_ticks)
+{
+    const uint64_t count = stage_state ^ begin_ticks << STAGE_COUNT_BITS;
+
+    return count <= MAX_STAGES + 1 ? (uint32_t)count : 0;
+}
+
 struct operation {
     uint64_t id;
     uint64_t begin_pc;
     int32_t begin_tid;
     uint32_t padding;
     struct opening opening;
+    struct operation_detail detail;
 } CACHE_ALIGNED;
 
 /* ---- Threads -------------------------------------------------------------------------------- */
@@ -187,6 +229,11 @@ struct thread_identity {
     char name[THREAD_NAME_BYTES];
 };
 
+#define BREACH_HAS_OUTCOME 1U
+#define BREACH_HAS_KEY 2U
+/* The next place in the queue holds a struct operation_detail, just after its unused `serial`. */
+#define BREACH_HAS_DETAIL 4U
+
 /* The first tier of a breach's evidence, and enough for an incident. */
 struct breach_record {
     uint64_t serial; /* its place in the queue plus one; stored last, with release */
@@ -194,15 +241,22 @@ struct breach_record {
     uint64_t duration_ticks;
     uint64_t caller_pc;
     uint32_t meta;
-    uint32_t kind;
+    int32_t outcome;
+    uint64_t own_threshold_ns; /* if it was exceeded, else 0 */
     struct thread_identity thread;
     uint64_t values[RECORD_MAX_VALUE_WORDS];
     /* Of a keyed operation: */
     uint64_t id;
     uint64_t begin_pc;
     int32_t begin_tid;
-    uint32_t begin_thread_index;
+    uint16_t begin_thread_index;
+    /* Of any breach: */
+    uint8_t kind;
+    uint8_t flags;
 };
+
+_Static_assert(sizeof(struct operation_detail) + sizeof(uint64_t) <= sizeof(struct breach_record),
+               "a detail must fit");
 
 /* A capture's state is one of these, or the serial of the record that it belongs to. */
 #define CAPTURE_FREE UINT64_C(0)

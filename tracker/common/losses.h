@@ -18,6 +18,7 @@ enum loss {
     LOSS_PROBE_REFUSED,   /* a probe stays off: too many, or its name is too long */
     LOSS_CHILD_UNWATCHED, /* a forked child could not make its own segment */
     LOSS_RECLAIM_STALL,   /* a thread stayed inside a keyed probe, so no node could be reused */
+    LOSS_BAD_KEY,         /* a call had a key that is empty or too long */
     LOSS_KINDS
 };
 

@@ -42,6 +42,28 @@ bool policy_streams(const struct policy *policy, const char *name)
     return false;
 }
 
+static uint64_t lower_threshold(const struct segment_probe *probe)
+{
+    const uint64_t rule_ticks = load_relaxed(&probe->rule_threshold_ticks);
+    const uint64_t own_ticks = load_relaxed(&probe->own_threshold_ticks);
+
+    return own_ticks != 0 && own_ticks < rule_ticks ? own_ticks : rule_ticks;
+}
+
+/* Whoever stores last looks again. The tries are few, so that neither side can hold the other. */
+void policy_settle(struct segment_probe *probe)
+{
+    for (uint32_t tries = 0; tries < 8; tries++) {
+        atomic_thread_fence(memory_order_seq_cst);
+
+        const uint64_t ticks = lower_threshold(probe);
+
+        if (load_relaxed(&probe->threshold_ticks) == ticks)
+            return;
+        store_relaxed(&probe->threshold_ticks, ticks);
+    }
+}
+
 void policy_apply(const struct policy *policy, enum clock_source source, const char *name,
                   struct segment_probe *probe)
 {
@@ -50,7 +72,8 @@ void policy_apply(const struct policy *policy, enum clock_source source, const c
 
     if (threshold != UINT64_MAX && source == CLOCK_SOURCE_COUNTER)
         threshold = clock_scale(threshold, policy->counter_hz, NS_PER_S);
-    store_relaxed(&probe->threshold_ticks, threshold);
+    store_relaxed(&probe->rule_threshold_ticks, threshold);
+    policy_settle(probe);
     store_relaxed(&probe->is_streamed, policy_streams(policy, name));
     store_release(&probe->on, match || !(probe->flags & SEGMENT_PROBE_FAMILY));
     store_relaxed(&probe->policy_stamp, policy ? policy->stamp : 0);

@@ -40,6 +40,9 @@ bool policy_is_valid(const struct policy *policy, size_t size);
 /* Whether it streams this probe, or any if `name` is NULL. Accepts a NULL policy. */
 bool policy_streams(const struct policy *policy, const char *name);
 
+/* Brings `threshold_ticks` up to date, after a change of the rules' threshold or the host's. */
+void policy_settle(struct segment_probe *probe);
+
 /*
  * Sets the probe's gate and threshold. `name` is a terminated copy of its name. With a NULL policy
  * a program's own probes record and never breach, and ready-made ones are off.

@@ -39,7 +39,21 @@ enum record_kind {
     RECORD_END,
     RECORD_CANCEL,
     RECORD_THREAD_END, /* the records before it are those of the tid and name in its extra words */
+    RECORD_STAGE,      /* a keyed kind too */
 };
+
+/*
+ * One extra word more than its kind needs is a remark, and comes last: an outcome in its low half,
+ * and these fields. If it gives the size of a key, the key's words stand in place of the ID.
+ */
+#define REMARK_HAS_OUTCOME (UINT64_C(1) << 32)
+#define REMARK_KEY_SIZE_SHIFT 40U
+#define REMARK_STAGE_SHIFT 48U /* the number of its name */
+
+HOT_INLINE uint64_t remark_of_outcome(int32_t outcome)
+{
+    return REMARK_HAS_OUTCOME | (uint32_t)outcome;
+}
 
 /* `meta` is a values' shape (16 bits), the probe's index (10), the kind (3), extra words (3). */
 #define META_PROBE_SHIFT 16U
@@ -102,6 +116,19 @@ struct ring_entry {
     const uint64_t *extra;
     const uint64_t *values;
 };
+
+HOT_INLINE bool meta_is_keyed(uint32_t meta)
+{
+    return meta_kind(meta) >= RECORD_BEGIN && meta_kind(meta) != RECORD_THREAD_END;
+}
+
+/* 0 if it has none. */
+HOT_INLINE uint64_t entry_remark(const struct ring_entry *entry)
+{
+    return entry->extra_words > (meta_is_keyed(entry->meta) ? 1U : 0U)
+               ? entry->extra[entry->extra_words - 1]
+               : 0;
+}
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the atomic store writes through it. */
 HOT_INLINE uint64_t ring_put(uint64_t *place, uint64_t word, uint64_t check)

@@ -25,7 +25,7 @@ struct table_key {
 struct table_node {
     struct cds_lfht_node link; /* first, so that one converts to the other */
     uint64_t id;
-    uint32_t probe_index;
+    uint32_t probe_index; /* plus MAX_PROBES for each byte of a key, whose digest `id` then is */
     uint32_t operation_index;
 };
 

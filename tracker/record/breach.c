@@ -29,8 +29,8 @@ static bool has_room(const struct thread *thread, uint64_t waiting, uint64_t dur
            thread->storm_ticks;
 }
 
-/* Returns the serial of a reserved record, or 0. */
-static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks)
+/* Returns the serial of the first of the reserved places, or 0. */
+static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks, uint32_t places)
 {
     struct thread_area *area = thread->area;
     uint64_t head;
@@ -42,10 +42,10 @@ static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks)
 
         head = load_relaxed(&area->breach_head);
         waiting = head - tail;
-        if (!has_room(thread, waiting, duration_ticks))
+        if (!has_room(thread, waiting + places - 1, duration_ticks))
             return 0;
-    } while (!compare_and_swap(&area->breach_head, &head, head + 1));
-    if (waiting < ORDINARY_RECORDS)
+    } while (!compare_and_swap(&area->breach_head, &head, head + places));
+    if (waiting + places - 1 < ORDINARY_RECORDS)
         thread->storm_ticks = duration_ticks;
     return head + 1;
 }
@@ -90,6 +90,30 @@ static void freeze_ring(struct thread *thread)
     store_relaxed(&thread->ring, spare);
 }
 
+static uint8_t flags_of(const struct breach *breach)
+{
+    const struct operation *operation = breach->operation;
+    uint8_t flags = breach->remark & REMARK_HAS_OUTCOME ? BREACH_HAS_OUTCOME : 0;
+
+    if (!operation)
+        return flags;
+    if (load_relaxed(&operation->opening.meta) & OPERATION_HAS_KEY)
+        flags |= BREACH_HAS_KEY | BREACH_HAS_DETAIL;
+    if (layout_stage_count(load_relaxed(&operation->detail.stage_state),
+                           load_relaxed(&operation->opening.begin_ticks)) != 0)
+        flags |= BREACH_HAS_DETAIL;
+    return flags;
+}
+
+static uint64_t exceeded_own_threshold_ns(const struct breach *breach)
+{
+    const struct segment_probe *probe = &host.header->probes[meta_probe(breach->meta)];
+
+    return breach->duration_ticks > load_relaxed(&probe->own_threshold_ticks)
+               ? load_relaxed(&probe->own_threshold_ns)
+               : 0;
+}
+
 static void fill_record(struct breach_record *record, const struct thread *thread,
                         const struct breach *breach)
 {
@@ -100,14 +124,16 @@ static void fill_record(struct breach_record *record, const struct thread *threa
     record->duration_ticks = breach->duration_ticks;
     record->caller_pc = breach->caller_pc;
     record->meta = breach->meta;
-    record->kind = breach->kind;
+    record->kind = (uint8_t)breach->kind;
+    record->outcome = (int32_t)(uint32_t)breach->remark;
+    record->own_threshold_ns = exceeded_own_threshold_ns(breach);
     record->thread = thread->area->thread;
     for (uint32_t i = 0; i < meta_value_words(breach->meta); i++)
         store_relaxed(&record->values[i % RECORD_MAX_VALUE_WORDS], breach->values[i]);
     record->id = operation->id;
     record->begin_pc = operation->begin_pc;
     record->begin_tid = operation->begin_tid;
-    record->begin_thread_index = operation->opening.thread_index;
+    record->begin_thread_index = (uint16_t)operation->opening.thread_index;
 }
 
 void breach_keep(struct thread *thread, const struct breach *breach)
@@ -117,7 +143,9 @@ void breach_keep(struct thread *thread, const struct breach *breach)
     if (breach->kind != BREACH_MANUAL)
         arch_local_increment(&area->tallies[meta_probe(breach->meta)].breaches);
 
-    const uint64_t serial = reserve_record(thread, breach->duration_ticks);
+    const uint8_t flags = flags_of(breach);
+    const uint64_t serial =
+        reserve_record(thread, breach->duration_ticks, flags & BREACH_HAS_DETAIL ? 2 : 1);
 
     if (serial == 0) {
         thread_count_loss(thread, LOSS_BREACH_RECORD);
@@ -138,6 +166,11 @@ void breach_keep(struct thread *thread, const struct breach *breach)
             capture_keep_events(thread, serial, load_relaxed(&thread->ring));
     }
     fill_record(record, thread, breach);
+    record->flags = flags;
+    if (flags & BREACH_HAS_DETAIL)
+        arch_copy_words((uint64_t *)&area->records[serial % BREACH_RECORDS] + 1,
+                        (const uint64_t *)&breach->operation->detail,
+                        sizeof(struct operation_detail) / sizeof(uint64_t));
     store_release(&record->serial, serial); /* pairs with breaches_next() */
     __atomic_fetch_add(&host.header->breach_doorbell, 1, __ATOMIC_RELEASE);
 }

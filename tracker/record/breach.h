@@ -12,6 +12,7 @@ struct breach {
     const uint64_t *values;
     const struct operation *operation; /* NULL unless it is keyed */
     uintptr_t caller_pc;               /* 0 if this thread's stack says nothing about it */
+    uint64_t remark;                   /* see ring.h; 0 if there is none */
 };
 
 /* Counts the breach, and keeps as many tiers as have room. Realtime. */

@@ -17,7 +17,8 @@ HOT_INLINE uint64_t measure_elapsed(struct thread *thread, uint64_t begin_ticks,
 }
 
 /* For a thread that is known to have no stream ring. */
-HOT_INLINE void measure_write_unstreamed(const struct thread *thread, const struct ring_entry *entry)
+HOT_INLINE void measure_write_unstreamed(const struct thread *thread,
+                                         const struct ring_entry *entry)
 {
     ring_write(load_relaxed(&thread->ring), thread->ring_mask, entry);
 }
@@ -55,6 +56,7 @@ HOT_INLINE bool measure_finish(struct thread *thread, uint32_t index,
                             .values = entry->values,
                             .operation = operation,
                             .caller_pc = caller_pc,
+                            .remark = entry_remark(entry),
                         });
     return true;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "triggers/monitor/incident_in_flight.h"
+#include "triggers/segments/decode.h"
 #include "triggers/segments/locate.h"
 #include "triggers/segments/tallies.h"
 #include "triggers/store/fields.h"
@@ -66,6 +67,34 @@ static void add_durations(json_t *json, const struct round *round,
         json_object_set_new(json, "typical_ns", count_json(typical_ns));
 }
 
+/* Each stage ends where the next begins. What came before the first has no stage. */
+static void add_stages(json_t *json, const struct round *round,
+                       const struct pending_incident *incident)
+{
+    const struct seen_breach *breach = &incident->breach;
+    const uint64_t begin_ticks = ticks_minus(breach->end_ticks, breach->duration_ticks);
+    json_t *stages = json_array();
+
+    for (uint32_t i = 0; i < breach->stage_count; i++) {
+        const struct seen_stage *stage = &breach->stages[i];
+        const char *name = decode_stage_name(round->host->segment, stage->name);
+        const uint64_t end_ticks = i + 1 < breach->stage_count ? stage[1].ticks : breach->end_ticks;
+        const uint64_t from_ns = timebase_duration_ns(&round->timebase, stage->ticks - begin_ticks);
+        const uint64_t to_ns = timebase_duration_ns(&round->timebase, end_ticks - begin_ticks);
+        json_t *entry =
+            json_pack("{so* so so}", "name", *name ? text_json(name) : NULL, "offset_ns",
+                      count_json(from_ns), "duration_ns", count_json(to_ns - from_ns));
+
+        add_thread(entry, round, incident,
+                   stage->tid == breach->thread.tid ? breach->thread
+                                                    : (struct thread_identity){.tid = stage->tid});
+        json_array_append_new(stages, entry);
+    }
+    json_object_set_new(json, "stages", stages);
+    if (breach->has_more_stages)
+        json_object_set_new(json, "stages_truncated", json_true());
+}
+
 static void add_operation(json_t *json, const struct round *round,
                           const struct pending_incident *incident)
 {
@@ -81,6 +110,8 @@ static void add_operation(json_t *json, const struct round *round,
         time_json(&round->timebase, ticks_minus(breach->end_ticks, breach->duration_ticks)));
     json_object_set_new(json, "id", json_string(operation_key_text(&breach->key).chars));
     json_object_set_new(json, "began", began);
+    if (breach->stage_count != 0)
+        add_stages(json, round, incident);
 }
 
 json_t *incident_json(const struct round *round, const struct pending_incident *incident)
@@ -97,6 +128,8 @@ json_t *incident_json(const struct round *round, const struct pending_incident *
     add_time(json, &round->timebase, breach->end_ticks);
     add_durations(json, round, incident);
     incident_add_values(json, probe, breach->values);
+    if (breach->has_outcome)
+        json_object_set_new(json, "outcome", json_integer(breach->outcome));
     if (probe->is_family)
         json_object_set_new(json, "call", json_true());
     if (breach->is_keyed)

@@ -3,6 +3,7 @@
 #include "tracker/common/policy.h"
 #include "triggers/monitor/incident.h"
 #include "triggers/monitor/incident_manual.h"
+#include "triggers/monitor/own_threshold.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/segments/locate.h"
 
@@ -101,6 +102,7 @@ static void judge_record(struct round *round, struct seen_breach *breach)
     const struct probe_rules *rules = &round->host->probe_rules[breach->probe_index];
 
     judge_log(round, breach);
+    own_threshold_judge(round, breach);
     for (uint32_t i = 0; i < rules->count; i++) {
         const uint64_t limit_ns = rule_limit_ns(rules->states[i]->rule);
 

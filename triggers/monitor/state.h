@@ -79,6 +79,7 @@ struct monitor {
 
     struct rule_set rules;
     struct rule_state *rule_states;
+    struct rule_state own_thresholds; /* see own_threshold.h */
     struct policy *policy;
     size_t policy_bytes;
 

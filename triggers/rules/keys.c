@@ -22,7 +22,7 @@ struct key {
     size_t offset;
 };
 
-static const struct rule default_rule = {
+const struct rule default_rule = {
     .before_ns = 50000000,
     .cooldown_ns = 1000000000,
     .burst = 10,

@@ -37,6 +37,9 @@ struct rule {
     bool unnamed;         /* `name` was made from `probes`, and yields to a rule that asks for it */
 };
 
+/* What a rule has where its keys say nothing. */
+extern const struct rule default_rule;
+
 /* Starts out zeroed. Adding to a set may move its rules, and rename the unnamed ones. */
 struct rule_set {
     struct rule *rules;

@@ -52,6 +52,17 @@ static struct thread_identity beginner_of(const struct segment *segment,
     return (struct thread_identity){.tid = record->begin_tid};
 }
 
+static void read_detail(struct known_thread *thread, uint64_t serial, bool has_key,
+                        struct seen_breach *breach)
+{
+    struct operation_detail detail;
+
+    memcpy(&detail, (const uint64_t *)record_of(thread, serial) + 1, sizeof(detail));
+    decode_detail(&detail, has_key, breach);
+    if (load_relaxed(&thread->area->breach_head) >= serial)
+        thread->breaches_read = serial;
+}
+
 static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t serial,
                         struct seen_breach *breach)
 {
@@ -72,6 +83,9 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
         .end_ticks = record.end_ticks,
         .duration_ticks = record.duration_ticks,
         .caller_pc = record.caller_pc,
+        .has_outcome = record.flags & BREACH_HAS_OUTCOME,
+        .outcome = record.outcome,
+        .own_threshold_ns = record.own_threshold_ns,
         .is_manual = record.kind == BREACH_MANUAL,
         .is_keyed = record.kind != BREACH_MANUAL && (kind == RECORD_END || kind == RECORD_CANCEL),
     };
@@ -80,6 +94,9 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
         breach->begin_pc = record.begin_pc;
         breach->begin_tid = record.begin_tid;
     }
+    if (record.flags & BREACH_HAS_DETAIL)
+        read_detail(segment->threads[thread_index], serial + 1, record.flags & BREACH_HAS_KEY,
+                    breach);
     /* The reclaimer made this record, but is no thread of the program's. */
     if (record.kind == BREACH_ABANDONED)
         breach->thread = beginner_of(segment, &record);

@@ -4,6 +4,12 @@
 
 #include "triggers/segments/segment.h"
 
+struct seen_stage {
+    uint64_t ticks; /* of its start, which lies within the operation */
+    int32_t tid;
+    uint8_t name; /* for decode_stage_name() */
+};
+
 /* A breach in private memory, with its indices checked: a host's record, or a timeout. */
 struct seen_breach {
     const char *kind; /* as in incident.json */
@@ -20,6 +26,12 @@ struct seen_breach {
     struct operation_key key;
     uint64_t begin_pc;
     int32_t begin_tid;
+    bool has_outcome;
+    int32_t outcome;
+    uint64_t own_threshold_ns;            /* the one set in code, if it was exceeded; else 0 */
+    struct seen_stage stages[MAX_STAGES]; /* in order of time */
+    uint32_t stage_count;
+    bool has_more_stages;
 };
 
 enum queue_state {

@@ -2,7 +2,7 @@
 #ifndef TRIGGERS_SEGMENTS_DECODE_H
 #define TRIGGERS_SEGMENTS_DECODE_H
 
-#include "triggers/segments/segment.h"
+#include "triggers/segments/breaches.h"
 #include "triggers/segments/timebase.h"
 
 /* Reads no more words than `meta` and RECORD_MAX_VALUE_WORDS allow. The rest are VALUE_NONE. */
@@ -15,5 +15,11 @@ bool decode_event(const struct segment *segment, const struct timebase *timebase
 
 /* Whether the record says that a thread has ended, and which. */
 bool decode_thread_end(const struct ring_entry *entry, struct thread_identity *identity);
+
+/* Fills in the key of bytes and the stages of a breach whose times are set. */
+void decode_detail(const struct operation_detail *detail, bool has_key, struct seen_breach *breach);
+
+/* Empty if there is no such name. It lasts until the next call. */
+const char *decode_stage_name(const struct segment *segment, uint8_t number);
 
 #endif

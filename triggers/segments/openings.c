@@ -77,6 +77,8 @@ static void copy_operation(const struct operation *operation, struct seen_breach
     breach->begin_pc = load_relaxed(&operation->begin_pc);
     breach->begin_tid = load_relaxed(&operation->begin_tid);
     breach->thread_index = load_relaxed(&operation->opening.thread_index);
+    decode_detail(&operation->detail, load_relaxed(&operation->opening.meta) & OPERATION_HAS_KEY,
+                  breach);
 }
 
 bool opening_copy(const struct segment *segment, const struct open_item *item, uint64_t now_ticks,

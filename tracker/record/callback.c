@@ -1,0 +1,34 @@
+#include "tracker/record/callback.h"
+
+static const struct callback *callbacks[MAX_PROBES];
+
+void callback_set(uint32_t probe_index, const struct callback *callback)
+{
+    store_release(&callbacks[probe_index], callback); /* pairs with callback_prepare() */
+}
+
+const struct callback *callback_prepare(const struct ring_entry *entry, struct notice *notice)
+{
+    const struct callback *callback = load_acquire(&callbacks[meta_probe(entry->meta)]);
+
+    if (!callback)
+        return NULL;
+    notice->meta = entry->meta;
+    notice->duration_ticks = entry->duration_ticks;
+    notice->remark = entry_remark(entry);
+    for (uint32_t i = 0; i < KEY_WORDS; i++)
+        notice->key[i] = i < entry->extra_words ? entry->extra[i] : 0;
+    for (uint32_t i = 0; i < RECORD_MAX_VALUE_WORDS; i++)
+        notice->values[i] = i < meta_value_words(entry->meta) ? entry->values[i] : 0;
+    return callback;
+}
+
+bool callback_tell(const struct ring_entry *entry)
+{
+    struct notice notice;
+    const struct callback *callback = callback_prepare(entry, &notice);
+
+    if (callback)
+        callback->call(callback, &notice);
+    return true;
+}

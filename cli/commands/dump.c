@@ -1,4 +1,4 @@
-/* slowtrap dump: an incident's history, one event to a line. */
+/* slowtrap dump: an incident's history or a streamed trace, one event to a line. */
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #include "cli/views/event_lines.h"
 #include "triggers/base/memory.h"
 #include "triggers/store/reading.h"
+#include "triggers/trace/chunk_name.h"
 #include "triggers/trace/reader.h"
 
 static bool holds(const char *folder, const char *name)
@@ -20,6 +21,17 @@ static bool holds(const char *folder, const char *name)
     return is_there;
 }
 
+/* To free(), or NULL if the output folder has none. */
+static char *streamed_trace(const char *folder)
+{
+    char *path = must_format("%s/" STREAM_FOLDER, folder);
+
+    if (trace_is_streamed(path))
+        return path;
+    free(path);
+    return NULL;
+}
+
 /* The trace that the argument means, to free(); or NULL, and `error` is set. */
 static char *find_trace(const char *argument, struct error *error)
 {
@@ -27,15 +39,17 @@ static char *find_trace(const char *argument, struct error *error)
     size_t others = 0;
     char *path = NULL;
 
-    if (holds(argument, "metadata"))
+    if (holds(argument, "metadata") || trace_is_streamed(argument))
         return must_strdup(argument);
     /* Needs no incident.json, so the history outlives damage to that file. */
     if (holds(argument, "trace/metadata"))
         return must_format("%s/trace", argument);
     if (incident_resolve(&incident, argument, &others, error) < 0)
-        return NULL;
+        return streamed_trace(argument);
     if (others > 0)
         say("dumping the worst of %zu incidents, %s", others + 1, incident.path);
+    if (holds(argument, STREAM_FOLDER))
+        say("for the streamed trace, name %s/" STREAM_FOLDER, argument);
     if (holds(incident.path, "trace"))
         path = must_format("%s/trace", incident.path);
     else
@@ -106,15 +120,15 @@ static int run(int argc, char **argv)
 
 const struct command dump_command = {
     .name = "dump",
-    .summary = "print an incident's history, one event to a line",
-    .help = "Usage: slowtrap dump [--json] [INCIDENT | DIR]\n\n"
+    .summary = "print an incident's history or a streamed trace",
+    .help = "Usage: slowtrap dump [--json] [INCIDENT | DIR | DIR/stream]\n\n"
             "Prints the events of all threads in time order, one to a line:\n\n"
             "  TIME THREAD[TID] PROBE KIND [duration_ns=N] [id=ID] [VALUE=...]...\n\n"
             "TIME is in UTC, and is the end of what has a duration. INCIDENT is an incident's\n"
             "folder or a trace's. An output folder, by default " DEFAULT_OUTPUT_FOLDER
             ", stands for its\n"
-            "worst incident. Of a damaged trace, all that is whole is printed, and the exit\n"
-            "status is 1.\n\n"
+            "worst incident, or for its streamed trace, DIR/stream, if it has no incident. Of\n"
+            "a damaged trace, all that is whole is printed, and the exit status is 1.\n\n"
             "Options:\n"
             "  --json      print one JSON object to a line\n"
             "  -h, --help  print this help\n\n"

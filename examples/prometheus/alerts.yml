@@ -30,7 +30,7 @@ groups:
       # The kinds that are left out are routine in a storm of breaches.
       - alert: SlowtrapLosesEvidence
         expr: |
-          increase(slowtrap_losses_total{kind!~"capture|log_rate|log_rotated|incident_evicted"}[15m]) > 0
+          increase(slowtrap_losses_total{kind!~"capture|log_rate|log_rotated|incident_evicted|stream_evicted"}[15m]) > 0
         labels:
           severity: warning
         annotations:

@@ -51,6 +51,8 @@ static void read_totals(struct watched *host)
 
 void accounts_close_host(struct monitor *monitor, struct watched *host)
 {
+    if (monitor->streamer)
+        streamer_let_go(monitor->streamer, host->segment, host->lives);
     read_totals(host);
     if (monitor->options.keeps_totals)
         stats_merge(&monitor->outcome.stats, &host->totals);

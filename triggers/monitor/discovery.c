@@ -171,7 +171,8 @@ static void report_failure(const struct scan *scan, const char *name)
     const int code = dash ? (int)strtol(dash + 1, NULL, 10) : 0;
 
     if (strncmp(name, "settings-", strlen("settings-")) == 0)
-        say("a process is not watched: SLOWTRAP_CLOCK, SLOWTRAP_RING_KIB, SLOWTRAP_MAX_OPERATIONS "
+        say("a process is not watched: SLOWTRAP_CLOCK, SLOWTRAP_RING_KIB, SLOWTRAP_STREAM_KIB, "
+            "SLOWTRAP_MAX_OPERATIONS "
             "or SLOWTRAP_ABANDON_AFTER_MS has a value that is not allowed");
     else
         say("a process is not watched: it could not make its segment in %s: %s", scan->folder->path,

@@ -70,6 +70,8 @@ static uint64_t poll_host(struct monitor *monitor, struct watched *host, uint64_
 
     segment_refresh(host->segment);
     publish_to_host(monitor, host);
+    if (monitor->streamer)
+        streamer_read(monitor->streamer, host->segment);
     /* A host may be killed between a record and the doorbell. */
     host->has_unread_breaches |= doorbell != host->doorbell || !host->lives;
     host->doorbell = doorbell;

@@ -83,6 +83,18 @@ static struct rule_state *new_states(const struct monitor *monitor, const struct
     return states;
 }
 
+static void set_streaming(struct monitor *monitor, bool streams)
+{
+    if (streams && !monitor->streamer)
+        monitor->streamer = streamer_create(monitor->store, &monitor->own);
+    if (streams || !monitor->streamer)
+        return;
+    monitor->outcome.has_streamed = true;
+    monitor->outcome.streamed_events += streamer_flush(monitor->streamer);
+    streamer_destroy(monitor->streamer);
+    monitor->streamer = NULL;
+}
+
 void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
 {
     struct rule_state *states = new_states(monitor, rules);
@@ -96,6 +108,7 @@ void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
     monitor->rule_states = states;
     *rules = (struct rule_set){0};
     publish_compile(monitor);
+    set_streaming(monitor, rules_streamed_glob(&monitor->rules, 0) != NULL);
     if (monitor->folders_due_ns != NEVER)
         folders_review(monitor, clock_monotonic_ns());
     for (struct watched *host = monitor->hosts; host; host = host->next) {
@@ -119,7 +132,7 @@ static uint64_t poll_interval_ns(struct monitor *monitor, uint64_t now_ns)
     if (activity != monitor->activity || monitor->pending_bytes != 0)
         monitor->active_ns = now_ns;
     monitor->activity = activity;
-    if (monitor->options.relaxes && now_ns - monitor->active_ns > QUIET_AFTER_NS)
+    if (monitor->options.relaxes && !monitor->streamer && now_ns - monitor->active_ns > QUIET_AFTER_NS)
         return 2 * monitor->options.poll_ns;
     return monitor->options.poll_ns;
 }
@@ -136,6 +149,8 @@ static uint64_t do_what_is_due(struct monitor *monitor)
 
     const uint64_t due_ns = hosts_poll(monitor, now_ns);
 
+    if (monitor->streamer)
+        streamer_keep_time(monitor->streamer, now_ns);
     /* In a backlog, ended hosts must not pile up with their descriptors. */
     if (now_ns >= monitor->stats_due_ns || (monitor->ended && monitor->rescan_due_ns == 0))
         accounts_flush(monitor, false);
@@ -177,6 +192,7 @@ const struct monitor_outcome *monitor_finish(struct monitor *monitor)
         do_what_is_due(monitor);
     while (monitor->rescan_due_ns == 0 || has_ended_host(monitor));
     hosts_let_go(monitor);
+    set_streaming(monitor, false);
     store_flush_log(monitor->store);
     accounts_flush(monitor, true);
     stats_merge(&monitor->outcome.stats, &monitor->own);
@@ -196,6 +212,7 @@ void monitor_destroy(struct monitor *monitor)
 {
     if (!monitor)
         return;
+    streamer_destroy(monitor->streamer);
     discovery_close(monitor);
     store_observe_totals(monitor->store, NULL, NULL); /* a last update would lack `unstored` */
     publish_let_go(&monitor->machine_policy);

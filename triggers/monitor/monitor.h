@@ -37,6 +37,8 @@ struct monitor_outcome {
     uint64_t hosts;
     uint64_t incidents;
     uint64_t failed_set_ups;
+    bool has_streamed;
+    uint64_t streamed_events;
 };
 
 /* Takes over the rules, also on failure. Returns 0, or a negative errno with `error` set. */

@@ -6,6 +6,7 @@
 #include "triggers/monitor/monitor.h"
 #include "triggers/segments/segment.h"
 #include "triggers/store/store.h"
+#include "triggers/stream/streamer.h"
 
 #define NEVER UINT64_MAX
 
@@ -76,6 +77,7 @@ struct monitor {
     struct store *store;
     struct symbols *symbols;
     struct exporter *exporter; /* or NULL */
+    struct streamer *streamer; /* NULL while the rules stream nothing */
 
     struct rule_set rules;
     struct rule_state *rule_states;

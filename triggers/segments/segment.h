@@ -49,6 +49,7 @@ struct segment {
     int pidfd;           /* or -1; see ending.h */
     uint64_t area_bytes; /* of all that are mapped */
     pid_t located_pid;   /* see locate.h */
+    struct stream_source *stream_source; /* the streamer's, or NULL */
     const char *damage;
     volatile sig_atomic_t truncated;
 };

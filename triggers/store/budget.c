@@ -29,7 +29,8 @@ static uint64_t bytes_of(const struct store *store, const char *name)
 /* Each kind of file but incidents has a term here. The statistics are there twice at times. */
 static uint64_t reserved_bytes(const struct store *store)
 {
-    return 2 * budget_log_bytes(store) + 2 * bytes_of(store, STATS_FILE) + bytes_of(store, ".");
+    return 2 * budget_log_bytes(store) + 2 * bytes_of(store, STATS_FILE) + bytes_of(store, ".") +
+           store->stream_bytes;
 }
 
 /* The user may have added a file to the incident, or removed it, since it was weighed. */
@@ -58,6 +59,7 @@ void budget_enforce(struct store *store, uint64_t next_bytes)
 {
     if (clock_monotonic_ns() >= store->listing_due_ns) {
         inventory_refresh(store, true);
+        chunks_enforce(store);
         store->listing_due_ns = clock_monotonic_ns() + LISTING_INTERVAL_NS;
     }
 

@@ -73,14 +73,22 @@ int draft_subfolder(struct draft *draft, const char *name)
     return make_folder(draft->fd, name);
 }
 
+int draft_folder(const struct draft *draft)
+{
+    return draft->fd;
+}
+
 /* Fails, as it should, while there is another draft. */
 static void remove_drafts_folder(const struct store *store)
 {
     unlinkat(store->fd, DRAFTS, AT_REMOVEDIR);
 }
 
+/* Without an incident, the draft is a chunk. */
 static int publish(const struct draft *draft, const char *name, const json_t *incident)
 {
+    if (!incident)
+        return chunks_add(draft->store, draft->drafts_fd, draft->name, name);
     if (renameat(draft->drafts_fd, draft->name, draft->store->fd, name) != 0)
         return errno == ENOTEMPTY || errno == ENOTDIR ? -EEXIST : -errno;
     /* The next draft will likely be as large as this one. */
@@ -113,6 +121,11 @@ int draft_commit(struct draft *draft, const char *name, const json_t *incident)
         return finish(draft, name, incident);
     draft_abandon(draft);
     return result;
+}
+
+int draft_commit_chunk(struct draft *draft, const char *name)
+{
+    return finish(draft, name, NULL);
 }
 
 void draft_abandon(struct draft *draft)

@@ -17,6 +17,8 @@ struct store {
     json_t *identities;   /* the identity_text() of each incident, to whether it was weighed */
     bool lacks_incidents; /* that another writer may have saved */
     struct shelves shelves;
+    json_t *chunks;        /* the name of each, to its size; or NULL */
+    uint64_t stream_bytes; /* theirs, and room for the next */
     uint64_t budget_bytes;
     uint64_t listing_due_ns;
     bool is_over_budget; /* and it has been said */
@@ -52,6 +54,9 @@ void inventory_refresh(struct store *store, bool weighs);
 /* The room that an incident takes, or 0 if it is gone or is not wholly the store's. */
 uint64_t inventory_weigh(const struct store *store, const char *name);
 
+/* The same for a folder that holds a trace. */
+uint64_t inventory_weigh_trace(const struct store *store, const char *name);
+
 /* Notes a new incident, and returns the room that it takes. */
 uint64_t inventory_add(struct store *store, const char *name, const json_t *incident);
 
@@ -60,6 +65,12 @@ uint64_t budget_log_bytes(const struct store *store);
 
 /* Under the lock. Evicts until the folder has room for `next_bytes` more. */
 void budget_enforce(struct store *store, uint64_t next_bytes);
+
+/* Under the lock. Evicts the chunks that exceed their share, and sets `stream_bytes`. */
+void chunks_enforce(struct store *store);
+
+/* Under the lock. Moves a draft into the streamed trace. */
+int chunks_add(struct store *store, int drafts_fd, const char *draft, const char *name);
 
 /* Under the lock. No reader sees a part of the incident. */
 int drafts_discard_incident(const struct store *store, const char *name);

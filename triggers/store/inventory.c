@@ -63,10 +63,11 @@ static void weigh_entry(int fd, const char *name, void *context)
     free(path);
 }
 
-uint64_t inventory_weigh(const struct store *store, const char *name)
+/* `place` is where in an incident such a folder would be. */
+static uint64_t weigh(const struct store *store, const char *name, const char *place)
 {
     const int fd = folder_open(store->fd, name);
-    struct weighing weighing = {.path = ""};
+    struct weighing weighing = {.path = place};
     struct stat status;
 
     if (fd < 0)
@@ -77,6 +78,16 @@ uint64_t inventory_weigh(const struct store *store, const char *name)
     }
     close(fd);
     return weighing.is_foreign ? 0 : weighing.bytes;
+}
+
+uint64_t inventory_weigh(const struct store *store, const char *name)
+{
+    return weigh(store, name, "");
+}
+
+uint64_t inventory_weigh_trace(const struct store *store, const char *name)
+{
+    return weigh(store, name, "/trace");
 }
 
 /* An incident that a power cut has damaged is NULL, and shares a shelf with its like. */

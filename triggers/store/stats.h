@@ -13,6 +13,9 @@
 #define LOSS_LOG_WRITE "log_write"
 #define LOSS_LOG_ROTATED "log_rotated"
 #define LOSS_INCIDENT_EVICTED "incident_evicted"
+#define LOSS_STREAM_EVENT "stream_event"
+#define LOSS_STREAM_WRITE "stream_write"
+#define LOSS_STREAM_EVICTED "stream_evicted"
 #define LOSS_STATS_NAMES "stats_names"
 #define LOSS_STATS_DAMAGED "stats_damaged"
 

@@ -137,6 +137,7 @@ void store_close(struct store *store)
     stats_free(&store->losses);
     stats_free(&store->unsaved_losses);
     json_decref(store->identities);
+    json_decref(store->chunks);
     shelves_free(&store->shelves);
     if (store->fd >= 0)
         close(store->fd);

@@ -50,6 +50,15 @@ int draft_subfolder(struct draft *draft, const char *name);
  */
 int draft_commit(struct draft *draft, const char *name, const json_t *incident);
 
+/* The draft's own folder. The descriptor stays the draft's. */
+int draft_folder(const struct draft *draft);
+
+/* Like draft_commit(), for a draft that holds a trace: it appears as DIR/stream/name. */
+int draft_commit_chunk(struct draft *draft, const char *name);
+
+/* The size at which a chunk is to be committed. */
+uint64_t store_chunk_bytes(const struct store *store);
+
 /* Removes and frees the draft. Accepts NULL. */
 void draft_abandon(struct draft *draft);
 

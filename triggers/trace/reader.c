@@ -1,164 +1,219 @@
-/* Merges the streams through a binary heap of cursors. A stream leaves it at its end or damage. */
+/*
+ * Chunks overlap in time, since the monitor reads one thread after another. So they are merged, and
+ * each is open only from the time in its name to its last event.
+ */
 #include "triggers/trace/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "triggers/base/memory.h"
-#include "triggers/trace/cursor.h"
+#include "triggers/trace/chunk_name.h"
+#include "triggers/trace/merger.h"
+#include "triggers/trace/metadata.h"
+#include "triggers/trace/probe_set.h"
 
-#define MAX_METADATA_MIB 256
+#define CACHED_PROBES 61U
+
+struct open_chunk {
+    struct merger *merger;
+    struct event event; /* its next one */
+    const struct trace_thread *thread;
+    struct {
+        const struct trace_probe *own, *lasting;
+    } cache[CACHED_PROBES];
+    struct open_chunk *next;
+};
 
 struct trace_reader {
+    struct merger *lone; /* of a plain trace; all the rest is for a streamed one */
     char *path;
-    int folder_fd;
-    struct metadata metadata;
-    struct cursor **heap; /* the earliest event first */
-    size_t heap_size;
-    bool is_top_read; /* it moves on only at the next call, since the caller still uses its text */
-    int result;       /* of the first damage */
+    struct trace_info info;
+    struct dirent **names;
+    int name_count, names_used;
+    uint64_t next_name_ns;
+    struct open_chunk *chunks;
+    struct open_chunk **given; /* the link to the one whose event the caller has, or NULL */
+    struct probe_set probes;
+    int result; /* of the first damage */
     struct error damage;
 };
 
-static int load_metadata(struct trace_reader *reader, struct error *error)
+static void note_damage(struct trace_reader *reader, int result, const struct error *error)
 {
-    struct stat status;
-
-    if (fstatat(reader->folder_fd, METADATA_FILE, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return error_set(error, errno, "%s is not a trace: cannot read its metadata: %s",
-                         reader->path, strerror(errno));
-    if (status.st_size > MAX_METADATA_MIB << 20)
-        return error_set(error, EFBIG, "%s: the metadata is over the limit of %d MiB", reader->path,
-                         MAX_METADATA_MIB);
-
-    const size_t size = (size_t)status.st_size;
-    char *text = must_calloc(size + 1, 1);
-    const ssize_t count = read_trace_file(reader->folder_fd, METADATA_FILE, 0, text, size);
-    const int code = count < 0 ? (int)-count : -manifest_parse(text, &reader->metadata);
-
-    free(text);
-    if (code == ENOTSUP)
-        return error_set(error, code, "%s has a newer trace format; read it with a newer slowtrap",
-                         reader->path);
-    if (code)
-        return error_set(error, code, "%s: cannot read the metadata: %s", reader->path,
-                         code == EBADMSG ? "it is damaged, or not slowtrap's" : strerror(code));
-    return 0;
-}
-
-/* Returns false, and frees the cursor, if its stream has no more to give. */
-static bool advance(struct trace_reader *reader, struct cursor *cursor)
-{
-    struct error error;
-    const int result = cursor_advance(cursor, &error);
-
-    if (result > 0)
-        return true;
     if (result < 0 && reader->result == 0) {
         reader->result = result;
-        reader->damage = error;
+        reader->damage = *error;
     }
-    cursor_destroy(cursor);
-    return false;
 }
 
-static bool is_earlier(const struct cursor *a, const struct cursor *b)
+static void close_chunk(struct open_chunk **link)
 {
-    return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->stream_index < b->stream_index;
+    struct open_chunk *chunk = *link;
+
+    *link = chunk->next;
+    merger_close(chunk->merger);
+    free(chunk);
 }
 
-static void sift_down(struct trace_reader *reader, size_t at)
+/* Chunks may be from several boots, so only the wall clock orders them. */
+static void advance(struct trace_reader *reader, struct open_chunk **link)
 {
-    struct cursor **heap = reader->heap;
-    struct cursor *sinking = heap[at];
+    struct open_chunk *chunk = *link;
+    struct error error;
+    const int result = merger_next(chunk->merger, &chunk->event, &chunk->thread, &error);
 
-    for (size_t child = 2 * at + 1; child < reader->heap_size; child = 2 * at + 1) {
-        if (child + 1 < reader->heap_size && is_earlier(heap[child + 1], heap[child]))
-            child++;
-        if (is_earlier(sinking, heap[child]))
-            break;
-        heap[at] = heap[child];
-        at = child;
+    if (result <= 0) {
+        note_damage(reader, result, &error);
+        close_chunk(link);
+        return;
     }
-    heap[at] = sinking;
+
+    const int64_t unix_ns =
+        (int64_t)chunk->event.time_ns + merger_info(chunk->merger)->realtime_offset_ns;
+
+    chunk->event.time_ns = unix_ns < 0 ? 0 : (uint64_t)unix_ns;
 }
 
-static void start_streams(struct trace_reader *reader)
+static void open_next_chunk(struct trace_reader *reader)
 {
-    const struct metadata *metadata = &reader->metadata;
+    char *path = must_format("%s/%s", reader->path, reader->names[reader->names_used++]->d_name);
+    struct merger *merger = NULL;
+    struct error error;
+    const int result = merger_open(path, &merger, &error);
 
-    if (!metadata->is_whole)
-        reader->result =
-            error_set(&reader->damage, EBADMSG, "the metadata is cut short or garbled");
-    reader->heap = must_calloc(metadata->stream_count + 1, sizeof(struct cursor *));
-    for (size_t i = 0; i < metadata->stream_count; i++) {
-        struct cursor *cursor = cursor_create(reader->folder_fd, metadata, i);
+    if (reader->names_used < reader->name_count)
+        reader->next_name_ns = chunk_first_unix_ns(reader->names[reader->names_used]->d_name);
+    note_damage(reader, result, &error);
+    free(path);
+    if (result < 0)
+        return;
 
-        if (advance(reader, cursor))
-            reader->heap[reader->heap_size++] = cursor;
+    struct open_chunk *chunk = must_calloc(1, sizeof(*chunk));
+
+    if (!reader->info.hostname)
+        reader->info.hostname = must_strdup(merger_info(merger)->hostname);
+    chunk->merger = merger;
+    chunk->next = reader->chunks;
+    reader->chunks = chunk;
+    advance(reader, &reader->chunks);
+}
+
+/* Of two at one time, the one that was opened first. */
+static struct open_chunk **earliest(struct trace_reader *reader)
+{
+    struct open_chunk **best = &reader->chunks;
+
+    for (struct open_chunk **link = best; *link; link = &(*link)->next) {
+        if ((*link)->event.time_ns <= (*best)->event.time_ns)
+            best = link;
     }
-    for (size_t i = reader->heap_size / 2; i-- > 0;)
-        sift_down(reader, i);
+    return *best ? best : NULL;
+}
+
+static const struct trace_probe *lasting_probe(struct trace_reader *reader,
+                                               struct open_chunk *chunk)
+{
+    const struct trace_probe *own = chunk->event.probe;
+    const size_t slot = (uintptr_t)own / sizeof(*own) % CACHED_PROBES;
+
+    if (own && chunk->cache[slot].own != own) {
+        chunk->cache[slot].own = own;
+        chunk->cache[slot].lasting = probe_set_copy(&reader->probes, own);
+    }
+    return own ? chunk->cache[slot].lasting : NULL;
+}
+
+int trace_reader_next(struct trace_reader *reader, struct event *event,
+                      const struct trace_thread **thread, struct error *error)
+{
+    if (reader->lone)
+        return merger_next(reader->lone, event, thread, error);
+    if (reader->given)
+        advance(reader, reader->given);
+    reader->given = earliest(reader);
+    while (reader->names_used < reader->name_count &&
+           (!reader->given || reader->next_name_ns <= (*reader->given)->event.time_ns)) {
+        open_next_chunk(reader);
+        reader->given = earliest(reader);
+    }
+    if (!reader->given) {
+        if (reader->result < 0)
+            *error = reader->damage;
+        return reader->result;
+    }
+    *event = (*reader->given)->event;
+    event->probe = lasting_probe(reader, *reader->given);
+    *thread = (*reader->given)->thread;
+    return 1;
+}
+
+/* 0 for a plain trace, and for whatever is no trace. */
+static int list_chunks(const char *path, struct dirent ***names)
+{
+    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0)
+        return 0;
+
+    const int count = faccessat(fd, METADATA_FILE, F_OK, 0) == 0 ? 0 : chunks_list(fd, names);
+
+    close(fd);
+    return count < 0 ? 0 : count;
+}
+
+bool trace_is_streamed(const char *path)
+{
+    struct dirent **names = NULL;
+    const int count = list_chunks(path, &names);
+
+    for (int i = 0; i < count; i++)
+        free(names[i]);
+    free((void *)names);
+    return count > 0;
 }
 
 int trace_reader_open(const char *path, struct trace_reader **reader, struct error *error)
 {
-    const int folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (folder_fd < 0)
-        return error_set(error, errno, "cannot open the trace %s: %s", path, strerror(errno));
-
     struct trace_reader *opened = must_calloc(1, sizeof(*opened));
 
     opened->path = must_strdup(path);
-    opened->folder_fd = folder_fd;
+    opened->info.process = "";
+    opened->name_count = list_chunks(path, &opened->names);
 
-    const int result = load_metadata(opened, error);
+    const int result = opened->name_count == 0 ? merger_open(path, &opened->lone, error) : 0;
 
     if (result < 0) {
         trace_reader_close(opened);
         return result;
     }
-    start_streams(opened);
+    if (opened->name_count != 0)
+        open_next_chunk(opened);
+    if (!opened->info.hostname)
+        opened->info.hostname = must_strdup("");
     *reader = opened;
     return 0;
 }
 
 const struct trace_info *trace_reader_info(const struct trace_reader *reader)
 {
-    return &reader->metadata.info;
-}
-
-int trace_reader_next(struct trace_reader *reader, struct event *event,
-                      const struct trace_thread **thread, struct error *error)
-{
-    if (reader->is_top_read) {
-        if (!advance(reader, reader->heap[0]))
-            reader->heap[0] = reader->heap[--reader->heap_size];
-        sift_down(reader, 0);
-    }
-    reader->is_top_read = reader->heap_size > 0;
-    if (reader->is_top_read) {
-        cursor_read(reader->heap[0], event);
-        *thread = &reader->heap[0]->thread;
-        return 1;
-    }
-    if (reader->result < 0)
-        return error_set(error, -reader->result, "%s is damaged, so events may be missing: %s",
-                         reader->path, reader->damage.message);
-    return 0;
+    return reader->lone ? merger_info(reader->lone) : &reader->info;
 }
 
 void trace_reader_close(struct trace_reader *reader)
 {
-    for (size_t i = 0; i < reader->heap_size; i++)
-        cursor_destroy(reader->heap[i]);
-    free(reader->heap);
-    metadata_release(&reader->metadata);
-    close(reader->folder_fd);
+    if (reader->lone)
+        merger_close(reader->lone);
+    while (reader->chunks)
+        close_chunk(&reader->chunks);
+    for (int i = 0; i < reader->name_count; i++)
+        free(reader->names[i]);
+    free((void *)reader->names);
+    probe_set_clear(&reader->probes);
+    free((char *)reader->info.hostname);
     free(reader->path);
     free(reader);
 }

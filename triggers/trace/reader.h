@@ -1,6 +1,6 @@
 /*
  * Reads a trace that slowtrap wrote, with all threads merged in time order. The trace is untrusted.
- * Memory follows the number of threads and probes, not of events.
+ * Memory follows the number of threads and probes, not of events, in a streamed trace too.
  */
 #ifndef TRIGGERS_TRACE_READER_H
 #define TRIGGERS_TRACE_READER_H
@@ -10,7 +10,14 @@
 
 struct trace_reader;
 
-/* `path` is the folder that holds `metadata`. Returns 0, or a negative errno and sets `error`. */
+/* Whether the folder holds the chunks of a streamed trace, as DIR/stream does. */
+bool trace_is_streamed(const char *path);
+
+/*
+ * `path` is the folder that holds `metadata`, or a streamed trace. That reads as one trace without
+ * a process name, whose times count from 1970 and whose offset is 0. Returns 0, or a negative errno
+ * and sets `error`.
+ */
 int trace_reader_open(const char *path, struct trace_reader **reader, struct error *error);
 
 /* Valid until trace_reader_close(). Any event's time plus the offset fits in an int64_t. */

@@ -9,6 +9,9 @@
 #include "triggers/base/memory.h"
 #include "triggers/trace/classes.h"
 
+#define BLOCK_BYTES 4096U
+#define METADATA_BYTES_PER_CLASS 512U
+
 struct trace_stream {
     struct trace_writer *writer;
     struct trace_stream *next;
@@ -21,6 +24,7 @@ struct trace_stream {
 struct trace_writer {
     int folder_fd;
     int first_error;
+    uint64_t event_bytes;
     struct metadata metadata;
     struct class_table classes;
     struct trace_stream *streams;
@@ -119,6 +123,7 @@ static uint8_t *start_event(struct trace_stream *stream, size_t class_index, uin
     put_u32(&out, (uint32_t)class_index);
     put_u64(&out, header->last_ns);
     header->packet_size += size;
+    stream->writer->event_bytes += size;
     return start;
 }
 
@@ -143,6 +148,13 @@ void trace_stream_write(struct trace_stream *stream, const struct event *event)
         memcpy(out + class->size, text, text_size - 1);
         out[class->size + text_size - 1] = '\0';
     }
+}
+
+uint64_t trace_writer_bytes(const struct trace_writer *writer)
+{
+    /* Each stream, the metadata and the folder may waste a block. */
+    return writer->event_bytes + (writer->metadata.stream_count + 2) * BLOCK_BYTES +
+           writer->metadata.class_count * METADATA_BYTES_PER_CLASS;
 }
 
 static void write_metadata(struct trace_writer *writer)

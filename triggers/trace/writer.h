@@ -25,6 +25,9 @@ struct trace_stream *trace_writer_add_stream(struct trace_writer *writer,
  */
 void trace_stream_write(struct trace_stream *stream, const struct event *event);
 
+/* About the room that the trace would take on disk if it were finished now. */
+uint64_t trace_writer_bytes(const struct trace_writer *writer);
+
 /* Writes the metadata, and frees the writer and its streams. Returns 0 or the first -errno. */
 int trace_writer_finish(struct trace_writer *writer);
 

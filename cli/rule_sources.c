@@ -11,7 +11,7 @@
 #include "triggers/base/memory.h"
 
 struct rule_source {
-    bool is_file;
+    enum source_kind kind;
     const char *text;
     struct stat when_read, last_seen; /* zeros if the file was missing */
 };
@@ -20,7 +20,9 @@ static struct stat look_at(const struct rule_source *source)
 {
     struct stat status;
 
-    return source->is_file && stat(source->text, &status) == 0 ? status : (struct stat){0};
+    if (source->kind != SOURCE_FILE || stat(source->text, &status) != 0)
+        return (struct stat){0};
+    return status;
 }
 
 static bool is_stream(const struct stat *status)
@@ -39,14 +41,16 @@ static bool are_alike(const struct stat *a, const struct stat *b)
 static int read_source(const struct rule_source *source, struct rule_set *rules,
                        struct error *error)
 {
-    return source->is_file ? rules_load(rules, source->text, error)
-                           : rules_add_threshold(rules, source->text, error);
+    if (source->kind == SOURCE_STREAM)
+        return rules_add_stream(rules, source->text, error);
+    return source->kind == SOURCE_FILE ? rules_load(rules, source->text, error)
+                                       : rules_add_threshold(rules, source->text, error);
 }
 
-int rule_sources_add(struct rule_sources *sources, bool is_file, const char *text,
+int rule_sources_add(struct rule_sources *sources, enum source_kind kind, const char *text,
                      struct rule_set *rules, struct error *error)
 {
-    struct rule_source source = {.is_file = is_file, .text = text};
+    struct rule_source source = {.kind = kind, .text = text};
 
     source.when_read = source.last_seen = look_at(&source);
     sources->items = must_realloc(sources->items, sources->count + 1, sizeof(source));

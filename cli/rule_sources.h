@@ -4,6 +4,12 @@
 
 #include "triggers/rules/rules.h"
 
+enum source_kind {
+    SOURCE_FILE,      /* -r */
+    SOURCE_THRESHOLD, /* -t */
+    SOURCE_STREAM,    /* --stream */
+};
+
 struct rule_source;
 
 /* Zeroed, it has none. */
@@ -12,8 +18,8 @@ struct rule_sources {
     size_t count;
 };
 
-/* Adds the rules of a file, or of a `-t` option, to `rules`. `text` must outlive the sources. */
-int rule_sources_add(struct rule_sources *sources, bool is_file, const char *text,
+/* Adds what a file or an option says to `rules`. `text` must outlive the sources. */
+int rule_sources_add(struct rule_sources *sources, enum source_kind kind, const char *text,
                      struct rule_set *rules, struct error *error);
 
 /* Whether a file has changed since it was read, and has been left alone since the last call. */

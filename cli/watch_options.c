@@ -81,11 +81,13 @@ static int take_budget(const struct command *command, uint64_t *budget_bytes)
     return OPTION_TAKEN;
 }
 
-static int taken_or_said(int result, const struct error *error)
+static int take_source(struct watch_options *options, enum source_kind kind)
 {
-    if (result == 0)
+    struct error error;
+
+    if (rule_sources_add(&options->sources, kind, optarg, &options->rules, &error) == 0)
         return OPTION_TAKEN;
-    say("%s", error->message);
+    say("%s", error.message);
     return EXIT_USAGE;
 }
 
@@ -96,10 +98,11 @@ int watch_options_take(struct watch_options *options, const struct command *comm
 
     switch (option) {
     case 'r':
+        return take_source(options, SOURCE_FILE);
     case 't':
-        return taken_or_said(
-            rule_sources_add(&options->sources, option == 'r', optarg, &options->rules, &error),
-            &error);
+        return take_source(options, SOURCE_THRESHOLD);
+    case OPTION_STREAM:
+        return take_source(options, SOURCE_STREAM);
     case 'o':
         options->monitor.output_folder = optarg;
         return OPTION_TAKEN;

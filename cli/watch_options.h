@@ -11,6 +11,7 @@
 enum {
     OPTION_POLL = 256,
     OPTION_BUDGET,
+    OPTION_STREAM,
     OPTION_METRICS,
     OPTION_METRICS_FILE,
     OPTION_FIRST_FREE,
@@ -25,6 +26,7 @@ enum {
     {"output", required_argument, NULL, 'o'}, \
     {"metrics", required_argument, NULL, OPTION_METRICS}, \
     {"metrics-file", required_argument, NULL, OPTION_METRICS_FILE}, \
+    {"stream", required_argument, NULL, OPTION_STREAM}, \
     {"budget", required_argument, NULL, OPTION_BUDGET}, \
     {"poll", required_argument, NULL, OPTION_POLL}
 /* clang-format on */
@@ -32,6 +34,7 @@ enum {
 #define WATCH_OPTIONS_HELP                                                              \
     "  -r, --rules FILE            read rules from a JSON file; may be repeated\n"      \
     "  -t, --threshold PROBE=TIME  a rule in brief, such as 'libm.*=5us'; likewise\n"   \
+    "      --stream GLOB           write all events of these probes to DIR/stream\n"    \
     "  -o, --output DIR            save into DIR (default " DEFAULT_OUTPUT_FOLDER ")\n" \
     "      --metrics [ADDR:]PORT   serve Prometheus metrics, by default on loopback\n"  \
     "      --metrics-file FILE     keep them in FILE, for node_exporter\n"              \

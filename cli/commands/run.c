@@ -42,7 +42,7 @@ static int read_arguments(struct session *session, int argc, char **argv)
         return command_misuse(&run_command, "name the program to run, after --");
     session->argv = argv + optind;
     session->options.monitor.keeps_totals = true;
-    if (session->options.rules.count == 0)
+    if (session->options.rules.count == 0 && !rules_streamed_glob(&session->options.rules, 0))
         session->options.monitor.also_timed = TIMED_WITHOUT_RULES;
     return OPTION_TAKEN;
 }

@@ -7,6 +7,7 @@
 #include "cli/views/stats_table.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
+#include "triggers/trace/chunk_name.h"
 
 #define PLAIN_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,:=@"
 
@@ -35,11 +36,27 @@ static char *folder_argument(const char *folder)
     return word;
 }
 
+static void tell_of_stream(uint64_t events, const char *output_folder)
+{
+    char *path = must_format("%s/" STREAM_FOLDER, output_folder);
+    char *word = folder_argument(path);
+
+    if (events == 0)
+        say("no event was streamed; check the spelling of the probes to stream");
+    else
+        say("%s event%s streamed; to read the trace: slowtrap dump%s", text_count(events).chars,
+            events == 1 ? "" : "s", word);
+    free(word);
+    free(path);
+}
+
 void run_summary_print(const struct monitor_outcome *outcome, const struct monitor_options *options)
 {
     char *folder = folder_argument(options->output_folder);
 
     stats_table_print(stderr, &outcome->stats);
+    if (outcome->has_streamed)
+        tell_of_stream(outcome->streamed_events, options->output_folder);
     if (outcome->incidents != 0)
         say("%s incident%s saved; next: slowtrap show%s", text_count(outcome->incidents).chars,
             outcome->incidents == 1 ? "" : "s", folder);

@@ -36,6 +36,10 @@ static bool any_glob(const struct wishes *wishes, glob_test *test, const char *t
                 return true;
         }
     }
+    for (size_t i = 0; rules_streamed_glob(wishes->rules, i); i++) {
+        if (test(rules_streamed_glob(wishes->rules, i), text))
+            return true;
+    }
     return wishes->also && test(wishes->also, text);
 }
 

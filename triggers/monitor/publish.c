@@ -42,6 +42,11 @@ static void add_all_globs(struct compiler *compiler, const struct monitor *monit
         for (size_t j = 0; j < rule->probe_count; j++)
             add_glob(compiler, rule->probes[j], rule_limit_ns(rule));
     }
+    for (size_t i = 0; rules_streamed_glob(&monitor->rules, i); i++) {
+        add_glob(compiler, rules_streamed_glob(&monitor->rules, i), UINT64_MAX);
+        if (compiler->policy)
+            compiler->policy->entries[compiler->entry_count - 1].streams = true;
+    }
     if (monitor->options.also_timed)
         add_glob(compiler, monitor->options.also_timed, UNREACHABLE_THRESHOLD_NS);
 }

@@ -6,6 +6,7 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/rules/fields.h"
+#include "triggers/rules/rules.h"
 #include "triggers/rules/words.h"
 
 struct record_key {
@@ -23,8 +24,17 @@ static void explain_threads(FILE *out, const json_t *globs)
     free(text);
 }
 
+static void explain_stream(FILE *out, const json_t *globs)
+{
+    char *text = field_alternatives("Every event of the probes", globs);
+
+    fprintf(out, "%s is streamed to disk.\n", text);
+    free(text);
+}
+
 static const struct record_key keys[] = {
     {"threads", field_read_thread_globs, explain_threads},
+    {"stream", field_read_globs, explain_stream},
 };
 
 static int read_keys(json_t *record, json_t *object, struct error *error)
@@ -72,4 +82,19 @@ void record_explain(FILE *out, const json_t *record)
         if (value)
             keys[i].explain(out, value);
     }
+}
+
+int rules_add_stream(struct rule_set *set, const char *glob, struct error *error)
+{
+    json_t *object = json_pack("{s:s}", "stream", glob);
+    struct error cause = {"not valid UTF-8"};
+    const int result = object ? record_read(&set->record, object, &cause) : -EILSEQ;
+
+    json_decref(object);
+    return result < 0 ? error_set(error, -result, "--stream %.128s: %s", glob, cause.message) : 0;
+}
+
+const char *rules_streamed_glob(const struct rule_set *set, size_t index)
+{
+    return json_string_value(json_array_get(json_object_get(set->record, "stream"), index));
 }

@@ -60,6 +60,12 @@ int rules_parse(struct rule_set *set, const char *origin, const void *bytes, siz
 int rules_add_threshold(struct rule_set *set, const char *probe_equals_duration,
                         struct error *error);
 
+/* Adds the glob of the option `--stream 'db.*'`, and fails as those do. */
+int rules_add_stream(struct rule_set *set, const char *glob, struct error *error);
+
+/* A glob of the probes that are streamed, or NULL past the last. */
+const char *rules_streamed_glob(const struct rule_set *set, size_t index);
+
 bool rule_matches_probe(const struct rule *rule, const char *probe_name);
 
 /* A new rules document with every default filled in, which reads back as the same rules. */

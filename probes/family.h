@@ -22,4 +22,22 @@
 /* Registers a family's probes at once, for the life of the process. Set-up context. */
 SLOWTRAP_IMPL_API void slowtrap_private_register(struct slowtrap_probe *probes, size_t count);
 
+/* Runs `work` under the set-up lock, with this thread's probes off, if the program records. */
+SLOWTRAP_IMPL_API void slowtrap_private_set_up(void (*work)(void));
+
+/* For such work: whether a rule names this probe. Without room, it is counted as refused. */
+SLOWTRAP_IMPL_API bool slowtrap_private_wants(const char *name, bool has_room);
+
+/* Sets the calling thread up, as firing the probe would. */
+SLOWTRAP_IMPL_API void slowtrap_private_introduce_thread(const struct slowtrap_probe *probe);
+
+/* Forgets a span that will not end, or counts one that could not begin. Realtime. */
+SLOWTRAP_IMPL_API void slowtrap_private_span_drop(struct slowtrap_span *span, bool was_too_deep);
+
+/* Tells the monitor that the descriptor is being closed or replaced. Realtime. */
+SLOWTRAP_IMPL_API void slowtrap_private_descriptor_changes(uint32_t fd);
+
+/* For a thread that has called vfork(). Calls getpid(). */
+SLOWTRAP_IMPL_API bool slowtrap_private_is_vfork_child(void);
+
 #endif

@@ -101,6 +101,16 @@ static void print_thread(FILE *out, const json_t *incident)
     free(text);
 }
 
+static void print_holder(FILE *out, const json_t *holder)
+{
+    char *text = NULL;
+
+    append_task(&text, "", field_text(holder, "thread", NULL), field_count(holder, "tid"));
+    if (text)
+        section_line(&(struct section){out, "holder"}, "%s", text);
+    free(text);
+}
+
 static void print_began(FILE *out, const json_t *began)
 {
     struct section section = {out, "began"};
@@ -172,6 +182,8 @@ void incident_print(FILE *out, const struct incident *incident)
 
     print_headline(out, json);
     print_values(out, json);
+    print_field(out, json, "file");
+    print_holder(out, json_object_get(json, "holder"));
     print_field(out, json, "id");
     stages_print(out, json);
     print_cause(out, json_object_get(json, "cause"));

@@ -17,6 +17,7 @@
 #include "probes/endings/x86_64.h"
 #include "probes/families/resolve.h"
 #include "tracker/host.h"
+#include "tracker/record/subject.h"
 
 #ifndef FAMILY_VERSIONS_execveat /* before glibc 2.34 */
 #define FAMILY_VERSIONS_execveat(each, ...)
@@ -170,6 +171,7 @@ void *endings_note_vfork(void);
 void *endings_note_vfork(void)
 {
     store_relaxed(&vforked_in_pid, host.pid);
+    slowtrap_private_offer.may_be_vfork_child = true;
     return next(NEXT_vfork);
 }
 

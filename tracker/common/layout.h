@@ -52,6 +52,10 @@
 #define MAX_STAGE_NAMES 255U
 #define STAGE_NAME_BYTES 32U
 
+#define DESCRIPTOR_SLOTS 1024U
+#define ENDED_THREAD_SLOTS 64U
+#define SUBJECT_BYTES 244U
+
 #define MAX_NOTES 32U
 #define NOTE_BYTES 248U
 #define SNAPSHOT_PATH_BYTES 4096U
@@ -125,6 +129,12 @@ struct stage_name {
     uint64_t text[STAGE_NAME_BYTES / sizeof(uint64_t)];
 };
 
+struct thread_identity {
+    int32_t tid;
+    uint32_t padding;
+    char name[THREAD_NAME_BYTES];
+};
+
 struct segment_header {
     uint64_t magic;
     uint32_t version;
@@ -153,6 +163,9 @@ struct segment_header {
     struct segment_module modules[MAX_MODULES];
     struct segment_note notes[MAX_NOTES];
     struct stage_name stage_names[MAX_STAGE_NAMES]; /* a name's number is its index plus one */
+    /* Both are indexed by the remainder of a number. */
+    uint64_t descriptor_changes[DESCRIPTOR_SLOTS]; /* ticks; kept by the io family */
+    struct thread_identity ended_threads[ENDED_THREAD_SLOTS];
     char snapshot_path[SNAPSHOT_PATH_BYTES];
 };
 
@@ -223,12 +236,6 @@ enum breach_kind {
     BREACH_MANUAL, /* slowtrap_snapshot(); it has no probe */
 };
 
-struct thread_identity {
-    int32_t tid;
-    uint32_t padding;
-    char name[THREAD_NAME_BYTES];
-};
-
 #define BREACH_HAS_OUTCOME 1U
 #define BREACH_HAS_KEY 2U
 /* The next place in the queue holds a struct operation_detail, just after its unused `serial`. */
@@ -262,12 +269,28 @@ _Static_assert(sizeof(struct operation_detail) + sizeof(uint64_t) <= sizeof(stru
 #define CAPTURE_FREE UINT64_C(0)
 #define CAPTURE_WRITING UINT64_MAX
 
+enum subject_kind {
+    SUBJECT_NONE,
+    SUBJECT_PATH,   /* not terminated */
+    SUBJECT_SERVER, /* these three are a struct sockaddr */
+    SUBJECT_CLIENT,
+    SUBJECT_BOUND,
+};
+
+/* The file or socket of a wrapped call. */
+struct subject {
+    uint16_t kind;
+    uint16_t size;
+    char bytes[SUBJECT_BYTES];
+};
+
 /* The second tier. */
 struct capture {
     struct registers registers;
     struct segment_module caller_module; /* if the caller is a library, which may go again */
     uint32_t stack_words;                /* from the stack pointer upwards */
     uint32_t ring_position;
+    struct subject subject;
     uint64_t stack[CAPTURE_STACK_WORDS] CACHE_ALIGNED;
     uint64_t ring[CAPTURE_RING_WORDS]; /* fresh only if the breach has no frozen ring */
 };

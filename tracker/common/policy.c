@@ -64,6 +64,15 @@ void policy_settle(struct segment_probe *probe)
     }
 }
 
+bool policy_names(const struct policy *policy, const char *name)
+{
+    for (uint32_t i = 0; policy && i < policy->entry_count; i++) {
+        if (glob_match((const char *)policy + policy->entries[i].glob_offset, name))
+            return true;
+    }
+    return false;
+}
+
 void policy_apply(const struct policy *policy, enum clock_source source, const char *name,
                   struct segment_probe *probe)
 {

@@ -50,4 +50,7 @@ void policy_settle(struct segment_probe *probe);
 void policy_apply(const struct policy *policy, enum clock_source source, const char *name,
                   struct segment_probe *probe);
 
+/* Whether any rule matches the name. `policy` may be NULL. */
+bool policy_names(const struct policy *policy, const char *name);
+
 #endif

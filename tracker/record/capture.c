@@ -5,9 +5,12 @@
  */
 #include "tracker/record/capture.h"
 
+#include "tracker/record/subject.h"
 #include "tracker/setup/modules.h"
 
 #define SMALLEST_PAGE_BYTES 4096U
+
+THREAD_LOCAL struct subject_offer slowtrap_private_offer;
 
 /* Returns the index of a capture that is now WRITING, or CAPTURES. */
 static uint32_t claim(struct thread *thread, uint64_t duration_ticks)
@@ -95,6 +98,7 @@ void capture_take(struct thread *thread, uint64_t serial, const struct breach *b
     area->capture_durations[index] = breach->duration_ticks;
     copy_stack(thread, &area->captures[index]);
     modules_describe_library(breach->caller_pc, &area->captures[index].caller_module);
+    subject_take(breach->end_ticks - breach->duration_ticks, &area->captures[index].subject);
     store_release(&area->capture_states[index], serial);
 }
 

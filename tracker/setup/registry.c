@@ -139,6 +139,12 @@ int registry_add(const char *name, const char *const *value_names, uint32_t flag
     return *slot - 1;
 }
 
+bool registry_is_named(const char *name)
+{
+    refresh_policy();
+    return policy_names(loaded.policy, name);
+}
+
 void registry_inherit(struct segment_header *child)
 {
     arch_copy_words((uint64_t *)child->probes, (const uint64_t *)host.header->probes,

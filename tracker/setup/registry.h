@@ -3,6 +3,7 @@
 #define TRACKER_SETUP_REGISTRY_H
 
 #include <stdbool.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "tracker/common/layout.h"
@@ -20,5 +21,8 @@ uint32_t registry_count(void);
 
 /* Whether the policy streams any probe, registered or not. Needs the set-up lock. */
 bool registry_streams(void);
+
+/* Whether a rule matches this probe name. */
+bool registry_is_named(const char *name);
 
 #endif

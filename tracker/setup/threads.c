@@ -54,6 +54,9 @@ static void release(struct thread *thread)
                                        .extra_words = sizeof(identity) / sizeof(identity[0]),
                                        .ticks = host_ticks(),
                                        .extra = identity});
+    arch_copy_words(
+        (uint64_t *)&host.header->ended_threads[(uint32_t)thread->tid % ENDED_THREAD_SLOTS],
+        identity, sizeof(identity) / sizeof(identity[0]));
     spans_unwind(area, 0);
     for (uint32_t i = 0; i < registry_count(); i++) {
         if (area->tallies[i].last_lap_ticks != 0)

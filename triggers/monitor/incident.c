@@ -6,6 +6,7 @@
 #include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_save.h"
 #include "triggers/monitor/incident_stack.h"
+#include "triggers/monitor/incident_subject.h"
 
 /* Beyond this, incidents are saved before their `after` has passed. */
 #define MAX_PENDING_BYTES (128U << 20)
@@ -83,6 +84,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
     incident->capture = breaches_capture(round->host->segment, breach);
     if (rule->actions & ACTION_SNAPSHOT)
         begin_history(round, incident);
+    incident_subject_gather(round, incident);
     incident_cause_gather(round, incident);
     if (rule->actions & ACTION_STACK)
         incident_stack_gather(round, incident);
@@ -97,6 +99,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
 void incident_release(struct pending_incident *incident)
 {
     json_decref(incident->missing);
+    json_decref(incident->subject);
     json_decref(incident->cause);
     history_free(&incident->history);
     module_list_free(&incident->space.modules);

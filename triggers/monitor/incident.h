@@ -23,6 +23,7 @@ struct pending_incident {
     size_t counted_bytes; /* its share of the monitor's `pending_bytes` */
     json_t *missing;
     json_t *cause; /* or NULL */
+    json_t *subject; /* fields for incident.json, or NULL */
     struct pending_incident *next;
 };
 

@@ -132,6 +132,8 @@ json_t *incident_json(const struct round *round, const struct pending_incident *
         json_object_set_new(json, "outcome", json_integer(breach->outcome));
     if (probe->is_family)
         json_object_set_new(json, "call", json_true());
+    if (incident->subject)
+        json_object_update(json, incident->subject);
     if (breach->is_keyed)
         add_operation(json, round, incident);
     return json;

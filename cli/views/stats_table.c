@@ -157,15 +157,26 @@ static void print_note(FILE *out, uint64_t count, const char *words, const char 
     free(printable);
 }
 
-static void print_loss(FILE *out, const struct loss_count *loss)
+char *loss_phrase(const struct loss_count *loss)
 {
     for (size_t i = 0; i < COUNT_OF(loss_words); i++) {
-        if (strcmp(loss->kind, loss_words[i].kind) == 0) {
-            print_note(out, loss->count, loss_words[i].words, "");
-            return;
-        }
+        if (strcmp(loss->kind, loss_words[i].kind) == 0)
+            return must_format("%s %s", text_count(loss->count).chars, loss_words[i].words);
     }
-    print_note(out, loss->count, "counted as ", loss->kind);
+
+    char *kind = text_printable(loss->kind);
+    char *phrase = must_format("%s counted as %s", text_count(loss->count).chars, kind);
+
+    free(kind);
+    return phrase;
+}
+
+static void print_loss(FILE *out, const struct loss_count *loss)
+{
+    char *phrase = loss_phrase(loss);
+
+    fprintf(out, "  %s\n", phrase);
+    free(phrase);
 }
 
 void stats_table_print(FILE *out, const struct stats *stats)

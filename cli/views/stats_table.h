@@ -10,6 +10,9 @@
 /* A row per probe that was used, and beneath them the losses in plain words. */
 void stats_table_print(FILE *out, const struct stats *stats);
 
+/* A count and its words, to free(): "3 ends found no begin with their ID". */
+char *loss_phrase(const struct loss_count *loss);
+
 /* The kinds of loss that the table has words for, one by one, and then NULL. */
 const char *known_loss_kind(size_t index);
 

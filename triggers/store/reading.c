@@ -90,8 +90,7 @@ uint64_t incident_limit_ns(const json_t *incident)
     return threshold_ns ? threshold_ns : field_count(incident, "timeout_ns");
 }
 
-/* How many times its limit an incident took. One without a limit ranks as just at it. */
-static double excess(const json_t *incident)
+double incident_excess(const json_t *incident)
 {
     const uint64_t limit_ns = incident_limit_ns(incident);
 
@@ -109,14 +108,14 @@ static void keep_worst(const struct incident *incident, void *context)
 {
     struct search *search = context;
 
-    if (search->count++ > 0 && excess(incident->json) < excess(search->worst.json))
+    if (search->count++ > 0 &&
+        incident_excess(incident->json) < incident_excess(search->worst.json))
         return;
     incident_free(&search->worst);
     search->worst = (struct incident){must_strdup(incident->path), json_incref(incident->json)};
 }
 
-/* The folder to free(), if the argument names one incident; else NULL. */
-static char *single_incident_folder(const char *argument)
+char *single_incident_folder(const char *argument)
 {
     const char *slash = strrchr(argument, '/');
     const char *name = slash ? slash + 1 : argument;

@@ -33,6 +33,12 @@ int incident_resolve(struct incident *incident, const char *argument, size_t *ot
 /* The limit that the incident broke, or 0. */
 uint64_t incident_limit_ns(const json_t *incident);
 
+/* How many times its limit an incident took. One without a limit ranks as just at it. */
+double incident_excess(const json_t *incident);
+
+/* The folder to free(), if an INCIDENT-or-DIR argument names one incident; else NULL. */
+char *single_incident_folder(const char *argument);
+
 /* Adds the totals of all processes that were recorded in an output folder to `stats`. */
 int stats_load(struct stats *stats, const char *folder, struct error *error);
 

@@ -81,6 +81,8 @@ SLOW_PATH struct thread *setup_on_first_probe(const struct slowtrap_probe *probe
         host_count_loss(LOSS_NO_THREAD);
         return NULL;
     }
+    if (!load_relaxed(&current_thread->area->is_recorded))
+        return NULL;
     if (probe->flags & PROBE_FLAG_FAMILY)
         return current_thread;
     thread_was_set_up = true;

@@ -6,7 +6,7 @@
 #include "tracker/keyed/table.h"
 #include "tracker/thread.h"
 
-/* NULL if the thread cannot be set up; the call is then counted as lost. */
+/* NULL if the thread is left out of the recording, or cannot be set up, which is a loss. */
 struct thread *setup_on_first_probe(const struct slowtrap_probe *probe);
 
 /* The same, and NULL also if there is no keyed table. */

@@ -6,7 +6,10 @@
 void slowtrap_snapshot(void)
 {
     static const struct slowtrap_probe no_probe;
-    struct thread *thread = host.recording ? setup_thread_for(&no_probe) : NULL;
+    if (host.recording)
+        setup_thread_for(&no_probe);
+
+    struct thread *thread = host.recording ? current_thread : NULL; /* recorded or not */
 
     if (thread)
         breach_keep(thread, &(struct breach){.kind = BREACH_MANUAL,

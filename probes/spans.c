@@ -31,7 +31,7 @@ HOT_INLINE bool count_if_ordinary(struct thread_area *area, const struct slowtra
 /* The callback gets a copy, so that the entry itself can stay in registers. */
 HOT_INLINE bool finish(struct thread *thread, const struct ring_entry *entry, uintptr_t caller_pc)
 {
-    return unlikely(measure_finish(thread, meta_probe(entry->meta), entry, NULL, caller_pc)) &&
+    return unlikely(measure_finish_on_thread(thread, entry, caller_pc)) &&
            callback_tell(&(struct ring_entry){entry->meta, entry->extra_words, entry->ticks,
                                               entry->duration_ticks, entry->extra, entry->values});
 }
@@ -233,8 +233,10 @@ bool slowtrap_lap(struct slowtrap_probe *probe, const struct slowtrap_values *va
     uint64_t *last_lap = &thread->area->tallies[probe->index].last_lap_ticks;
     const uint64_t last_ticks = load_relaxed(last_lap);
     const uint64_t now_ticks = arch_counter();
+    const struct segment_probe *shared = (const struct segment_probe *)probe->gate;
 
     if (unlikely(last_ticks == 0) ||
+        unlikely(now_ticks - last_ticks < load_relaxed(&shared->early_ticks)) ||
         unlikely(!count_if_ordinary(thread->area, probe, now_ticks - last_ticks)))
         return time_any_lap(probe, values, CALLER_PC());
     store_relaxed(last_lap, now_ticks);

@@ -8,7 +8,10 @@
 #include "triggers/rules/actions.h"
 #include "triggers/rules/duration.h"
 #include "triggers/rules/keys.h"
+#include "triggers/rules/record.h"
 #include "triggers/rules/rules.h"
+#include "triggers/rules/suggest.h"
+#include "triggers/store/reading.h"
 
 extern const struct command check_command;
 
@@ -17,6 +20,8 @@ static void print_value(const json_t *value)
 {
     if (json_is_string(value))
         fputs(json_string_value(value), stdout);
+    else if (json_is_object(value))
+        json_write_part(stdout, value);
     else
         json_dumpf(value, stdout, JSON_ENCODE_ANY);
 }
@@ -37,24 +42,57 @@ static void print_keys(const struct rule *rule)
     json_decref(object);
 }
 
+static void explain_learning(const struct learning *learning)
+{
+    printf("  An operation, span or lap is a breach if it took longer than %g times the p%.10g of\n"
+           "  its probe in that process, and longer than %s.\n"
+           "  There is no threshold until the probe has %s samples.\n",
+           learning->multiple, learning->percentile, duration_exact(learning->floor_ns).chars,
+           text_count(learning->min_samples).chars);
+}
+
+static void explain_period(const struct rule *rule)
+{
+    printf("  A lap that took longer than %s", duration_exact(rule_limit_ns(rule)).chars);
+    if (rule_shortest_ns(rule) > 0)
+        printf(" or less than %s", duration_exact(rule_shortest_ns(rule)).chars);
+    puts(" is a breach.");
+}
+
+static void explain_count(const struct rule *rule)
+{
+    printf("  It takes %s breaches", text_count(rule->count).chars);
+    if (rule->within_ns > 0)
+        printf(" within %s", duration_exact(rule->within_ns).chars);
+    puts(" to act: the last is saved, and counting starts again.");
+}
+
 static void explain_breaches(const struct rule *rule)
 {
     if (rule->threshold_ns > 0)
         printf("  An operation, span or lap that took longer than %s is a breach.\n",
                duration_exact(rule->threshold_ns).chars);
+    if (rule_learns(rule))
+        explain_learning(&rule->learning);
+    if (rule->period_ns > 0)
+        explain_period(rule);
     if (rule->timeout_ns > 0)
         printf(
             "  An operation, span or lap still open after %s is a breach, even if it never ends.\n",
             duration_exact(rule->timeout_ns).chars);
+    when_explain(stdout, &rule->when);
     if (rule->warmup_ns > 0)
         printf("  The rule ignores the first %s of each process.\n",
                duration_exact(rule->warmup_ns).chars);
+    if (rule->count > 1)
+        explain_count(rule);
 }
 
 static void explain_pace(const struct rule *rule)
 {
     if (rule->cooldown_ns == 0) {
-        puts("  Every breach is saved as an incident.");
+        puts(rule->count > 1 ? "  Every such breach is saved as an incident."
+                             : "  Every breach is saved as an incident.");
         return;
     }
     printf("  Breaches are saved as incidents: up to %s at once, then one every %s.\n",
@@ -81,6 +119,9 @@ static void explain_actions(const struct rule *rule)
 
 static void print_words(const struct rule_set *set)
 {
+    record_explain(stdout, set->record);
+    if (json_object_size(set->record) != 0)
+        putchar('\n');
     if (set->count == 0)
         puts("The list of rules is empty, so nothing will be a breach.");
     for (size_t i = 0; i < set->count; i++) {
@@ -116,20 +157,42 @@ static int check_file(const char *path, void (*print)(const struct rule_set *set
     return EXIT_SUCCESS;
 }
 
+static int suggest(const char *folder)
+{
+    struct stats stats = {0};
+    struct error error;
+    json_t *rules = stats_load(&stats, folder, &error) == 0 ? suggest_rules(&stats, &error) : NULL;
+
+    stats_free(&stats);
+    if (!rules) {
+        say("%s", error.message);
+        return EXIT_FAILURE;
+    }
+    json_write_indented(stdout, rules);
+    json_decref(rules);
+    return EXIT_SUCCESS;
+}
+
 static int run_check(int argc, char **argv)
 {
     static const struct option options[] = {
         {"json", no_argument, NULL, 'j'},
+        {"suggest", no_argument, NULL, 's'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
     bool as_json = false;
+    bool suggests = false;
 
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option != 'j')
+        if (option != 'j' && option != 's')
             return command_other_option(&check_command, option, argv);
-        as_json = true;
+        *(option == 'j' ? &as_json : &suggests) = true;
     }
+    if (suggests && argc - optind > 1)
+        return command_misuse(&check_command, "give one output folder");
+    if (suggests)
+        return suggest(optind < argc ? argv[optind] : DEFAULT_OUTPUT_FOLDER);
     if (argc - optind != 1)
         return command_misuse(&check_command, "give one rules file");
     return check_file(argv[optind], as_json ? print_json : print_words);
@@ -139,13 +202,15 @@ const struct command check_command = {
     .name = "check",
     .summary = "print a rules file as understood, or say what is wrong with it",
     .help = "Usage: slowtrap check [--json] RULES\n"
+            "       slowtrap check --suggest [DIR]\n"
             "\n"
             "Prints each rule with its defaults filled in, and says what it will do.\n"
             "Exits with 2 if the rules are bad.\n"
             "\n"
             "Options:\n"
-            "      --json  print a rules file that means the same\n"
-            "  -h, --help  print this help\n"
+            "      --json     print a rules file that means the same\n"
+            "      --suggest  print a rules file that fits the runs recorded in DIR\n"
+            "  -h, --help     print this help\n"
             "\n"
             "Example:\n"
             "  echo '{\"rules\": [{\"probe\": \"libm.*\", \"threshold\": \"1us\"}]}' > rules.json\n"

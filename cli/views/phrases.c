@@ -53,14 +53,14 @@ static const struct wording *find_wording(const char *kind)
     return NULL;
 }
 
-static void append_comparison(char **phrase, const char *limit_name, uint64_t limit_ns,
+static void append_comparison(char **phrase, const char *limit, uint64_t limit_ns,
                               const json_t *typical_ns)
 {
     if (!limit_ns && !is_count(typical_ns))
         return;
     phrase_append(phrase, " (");
     if (limit_ns)
-        phrase_append(phrase, "%s %s", limit_name, text_duration(limit_ns).chars);
+        phrase_append(phrase, "%s %s", limit, text_duration(limit_ns).chars);
     if (is_count(typical_ns))
         phrase_append(phrase, "%stypically %s", limit_ns ? ", " : "",
                       text_duration(as_count(typical_ns)).chars);
@@ -87,6 +87,15 @@ static char *process_headline(const json_t *incident, const char *kind)
     return phrase;
 }
 
+static const char *limit_name(const json_t *incident, const struct wording *wording)
+{
+    if (json_is_true(json_object_get(incident, "early")))
+        return "early: at least";
+    if (json_is_true(json_object_get(incident, "learned")))
+        return "learned limit";
+    return wording ? wording->limit : "limit";
+}
+
 char *phrase_headline(const json_t *incident, const json_t *typical_ns)
 {
     const char *kind = field_text(incident, "kind", "unknown");
@@ -105,7 +114,7 @@ char *phrase_headline(const json_t *incident, const json_t *typical_ns)
         phrase_append(&phrase, ": %s incident%s", kind, is_count(duration_ns) ? " after" : "");
     if (is_count(duration_ns))
         phrase_append(&phrase, " %s", text_duration(as_count(duration_ns)).chars);
-    append_comparison(&phrase, wording ? wording->limit : "limit", incident_limit_ns(incident),
+    append_comparison(&phrase, limit_name(incident, wording), incident_limit_ns(incident),
                       typical_ns);
     return phrase;
 }

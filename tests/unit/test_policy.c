@@ -14,10 +14,10 @@ static int new_policy(void **state)
     (void)state;
     free(policy);
     policy = malloc(BYTES);
-    *policy = (struct policy){SEGMENT_MAGIC, POLICY_VERSION, 9, 25000000, ENTRIES, 0};
-    policy->entries[0] = (struct policy_entry){8000, GLOBS_OFFSET, 0};
-    policy->entries[1] = (struct policy_entry){2000, GLOBS_OFFSET + 7, 0};
-    policy->entries[2] = (struct policy_entry){UINT64_MAX, GLOBS_OFFSET + 17, 0};
+    *policy = (struct policy){SEGMENT_MAGIC, POLICY_VERSION, 9, 25000000, ENTRIES, 0, 0, {0, 0}, 0};
+    policy->entries[0] = (struct policy_entry){8000, GLOBS_OFFSET, 0, 0, 0};
+    policy->entries[1] = (struct policy_entry){2000, GLOBS_OFFSET + 7, 0, 0, 0};
+    policy->entries[2] = (struct policy_entry){UINT64_MAX, GLOBS_OFFSET + 17, 0, 0, 0};
     __builtin_memcpy((char *)policy + GLOBS_OFFSET, GLOBS, sizeof(GLOBS));
     return 0;
 }
@@ -27,7 +27,7 @@ static void expect(const struct policy *applied, enum clock_source source, const
 {
     struct segment_probe probe = {.on = !on, .policy_stamp = 1, .flags = flags};
 
-    policy_apply(applied, source, name, &probe);
+    policy_apply(applied, &(struct segment_process){.clock_source = source}, name, &probe);
     assert_int_equal(probe.on, on);
     assert_int_equal(probe.threshold_ticks, threshold_ticks);
     assert_int_equal(probe.policy_stamp, applied ? 9 : 0);
@@ -58,8 +58,13 @@ static void without_a_rule_only_the_programs_own_probes_record(void **state)
 
 static void a_damaged_file_is_refused(void **state)
 {
-    uint32_t *const fields[] = {(uint32_t *)&policy->magic, &policy->version, &policy->entry_count,
-                                &policy->entries[2].glob_offset};
+    uint32_t *const fields[] = {(uint32_t *)&policy->magic,
+                                &policy->version,
+                                &policy->entry_count,
+                                &policy->entries[2].glob_offset,
+                                &policy->entries[1].clause,
+                                (uint32_t *)&policy->clause_count,
+                                (uint32_t *)&policy->recorded_threads};
 
     (void)state;
     assert_true(policy_is_valid(policy, BYTES));

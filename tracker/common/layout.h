@@ -17,6 +17,7 @@
 
 #include <stdint.h>
 
+#include "tracker/common/clauses.h"
 #include "tracker/common/clock.h"
 #include "tracker/common/histogram.h"
 #include "tracker/common/losses.h"
@@ -24,7 +25,7 @@
 #include "tracker/common/ring.h"
 
 #define SEGMENT_MAGIC UINT64_C(0x70617274776f6c73) /* "slowtrap" */
-#define SEGMENT_VERSION 1U
+#define SEGMENT_VERSION 2U
 #define SEGMENT_GRANULE_BYTES 65536U /* areas start at multiples of the largest page size */
 
 /* Bytes of the file that are locked with F_OFD_SETLK. The host's lasts as long as its mapping. */
@@ -44,6 +45,7 @@
 #define PROBE_NAME_BYTES 96U
 #define VALUE_NAME_BYTES 32U
 #define THREAD_NAME_BYTES 16U
+#define PROCESS_NAME_BYTES 64U
 #define PATH_BYTES 304U
 #define BUILD_ID_BYTES 32U
 
@@ -71,20 +73,24 @@
 
 #define SEGMENT_PROBE_FAMILY 1U
 
-/* The first three fields are written by policy_apply(), in the host and in the monitor. */
+/* The gate, the stamp and the limits are written by policy_apply(), in host and monitor. */
 struct segment_probe {
     uint32_t on; /* the probe's gate points here */
     uint32_t policy_stamp;
-    uint64_t threshold_ticks;
+    uint64_t threshold_ticks; /* the lowest of all limits: only a longer call can be too long */
+    uint64_t early_ticks;     /* only a shorter lap can be too short */
     uint32_t flags;
     uint32_t is_streamed; /* by policy_apply() too */
-    /* `threshold_ticks` is the lower of these two; see policy_settle(). */
+    /* `threshold_ticks` is the lowest of these two and `learned_ticks`; see policy_settle(). */
     uint64_t rule_threshold_ticks;
     uint64_t own_threshold_ticks; /* from slowtrap_set_threshold(); 0: none */
     uint64_t own_threshold_ns;
     /* The monitor's own counts, kept here so that they outlive it. */
     uint32_t timeouts;
     uint32_t incidents;
+    uint64_t plain_ticks;                /* the lowest limit that holds without any condition */
+    uint64_t learned_ticks[MAX_LEARNED]; /* the monitor's, in the order of the clauses */
+    uint64_t clauses[MAX_CLAUSES / 64];  /* a bit for each that applies */
     char name[PROBE_NAME_BYTES];
     char value_names[4][VALUE_NAME_BYTES];
 };
@@ -114,7 +120,7 @@ struct segment_process {
     uint32_t clock_source;
     uint32_t long_double_digits;
     uint32_t pointer_bytes;
-    char name[64];
+    char name[PROCESS_NAME_BYTES];
     char working_folder[PATH_BYTES]; /* at start; modules may have relative paths */
 };
 
@@ -160,6 +166,7 @@ struct segment_header {
     struct segment_area threads[MAX_THREADS];
 
     struct segment_probe probes[MAX_PROBES] CACHE_ALIGNED;
+    struct clause_table clauses; /* see policy_install() */
     struct segment_module modules[MAX_MODULES];
     struct segment_note notes[MAX_NOTES];
     struct stage_name stage_names[MAX_STAGE_NAMES]; /* a name's number is its index plus one */
@@ -241,6 +248,13 @@ enum breach_kind {
 /* The next place in the queue holds a struct operation_detail, just after its unused `serial`. */
 #define BREACH_HAS_DETAIL 4U
 
+/* The probes of the spans around a call, outermost first. */
+struct enclosure {
+    uint16_t count;
+    uint16_t padding[3];
+    uint16_t probes[MAX_SPAN_DEPTH];
+};
+
 /* The first tier of a breach's evidence, and enough for an incident. */
 struct breach_record {
     uint64_t serial; /* its place in the queue plus one; stored last, with release */
@@ -252,6 +266,7 @@ struct breach_record {
     uint64_t own_threshold_ns; /* if it was exceeded, else 0 */
     struct thread_identity thread;
     uint64_t values[RECORD_MAX_VALUE_WORDS];
+    struct enclosure enclosure;
     /* Of a keyed operation: */
     uint64_t id;
     uint64_t begin_pc;
@@ -300,6 +315,8 @@ struct thread_area {
     struct thread_identity thread; /* tid 0 while no thread owns it; the monitor updates the name */
     uint32_t span_depth;
     uint32_t rows_used;
+    uint32_t is_recorded; /* the thread's gate points here; see conditions_gate_thread() */
+    uint32_t padding;
     uint64_t losses[LOSS_KINDS];
     struct segment_area stream; /* its `count` is stored last, with release */
 

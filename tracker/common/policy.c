@@ -1,6 +1,37 @@
 #include "tracker/common/policy.h"
 
+#include "tracker/common/conditions.h"
 #include "tracker/common/glob.h"
+
+/* What the entries that match one probe come to. */
+struct limits {
+    bool is_matched;
+    uint64_t plain_ns;
+    uint64_t fixed_ns;
+    uint64_t early_ns;
+    uint64_t clauses[MAX_CLAUSES / 64];
+    uint32_t learners;
+};
+
+static bool run_fits(const struct policy *policy, struct test_run run)
+{
+    return run.first + run.count <= policy->test_count;
+}
+
+static bool clauses_are_valid(const struct policy *policy, size_t size)
+{
+    const size_t room = size - sizeof(*policy) - policy->entry_count * sizeof(policy->entries[0]);
+
+    if (policy->clause_count > MAX_CLAUSES || policy->test_count > MAX_TESTS ||
+        policy->clause_count * sizeof(struct clause) + policy->test_count * sizeof(struct test) >
+            room)
+        return false;
+    for (uint32_t i = 0; i < policy->clause_count; i++) {
+        if (!run_fits(policy, policy_clauses(policy)[i].tests))
+            return false;
+    }
+    return run_fits(policy, policy->recorded_threads);
+}
 
 bool policy_is_valid(const struct policy *policy, size_t size)
 {
@@ -9,25 +40,62 @@ bool policy_is_valid(const struct policy *policy, size_t size)
         policy->entry_count > (size - sizeof(*policy)) / sizeof(policy->entries[0]))
         return false;
     for (uint32_t i = 0; i < policy->entry_count; i++) {
-        if (policy->entries[i].glob_offset >= size)
+        if (policy->entries[i].glob_offset >= size ||
+            policy->entries[i].clause > policy->clause_count)
             return false;
     }
-    return true;
+    return clauses_are_valid(policy, size);
 }
 
-/* The matching entry with the lowest threshold, or NULL. */
-static const struct policy_entry *strictest_match(const struct policy *policy, const char *name)
+uint64_t policy_ticks(const struct policy *policy, enum clock_source source, uint64_t limit_ns)
 {
-    const struct policy_entry *strictest = NULL;
+    if (limit_ns == 0 || limit_ns == UINT64_MAX || source != CLOCK_SOURCE_COUNTER)
+        return limit_ns;
+    return clock_scale(limit_ns, policy->counter_hz, NS_PER_S);
+}
+
+static uint64_t lower(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void add_clause(struct limits *limits, const struct policy *policy, uint32_t index,
+                       const char *process_name)
+{
+    const struct clause *clause = &policy_clauses(policy)[index];
+    const uint64_t bit = UINT64_C(1) << index % 64;
+
+    if ((limits->clauses[index / 64] & bit) ||
+        !conditions_admit_process(&policy_tests(policy)[clause->tests.first], clause->tests.count,
+                                  process_name) ||
+        ((clause->flags & CLAUSE_LEARNS) && ++limits->learners > MAX_LEARNED))
+        return;
+    limits->is_matched = true;
+    limits->clauses[index / 64] |= bit;
+    limits->fixed_ns = lower(limits->fixed_ns, clause->longest);
+    if (clause->shortest > limits->early_ns)
+        limits->early_ns = clause->shortest;
+}
+
+static struct limits find_limits(const struct policy *policy, const char *process_name,
+                                 const char *name)
+{
+    struct limits limits = {.plain_ns = UINT64_MAX, .fixed_ns = UINT64_MAX};
 
     for (uint32_t i = 0; policy && i < policy->entry_count; i++) {
         const struct policy_entry *entry = &policy->entries[i];
 
-        if ((!strictest || entry->threshold_ns < strictest->threshold_ns) &&
-            glob_match((const char *)policy + entry->glob_offset, name))
-            strictest = entry;
+        if (!glob_match((const char *)policy + entry->glob_offset, name))
+            continue;
+        if (entry->clause != 0) {
+            add_clause(&limits, policy, entry->clause - 1, process_name);
+        } else {
+            limits.is_matched = true;
+            limits.plain_ns = lower(limits.plain_ns, entry->threshold_ns);
+        }
     }
-    return strictest;
+    limits.fixed_ns = lower(limits.fixed_ns, limits.plain_ns);
+    return limits;
 }
 
 bool policy_streams(const struct policy *policy, const char *name)
@@ -42,11 +110,13 @@ bool policy_streams(const struct policy *policy, const char *name)
     return false;
 }
 
-static uint64_t lower_threshold(const struct segment_probe *probe)
+static uint64_t lowest_threshold(const struct segment_probe *probe)
 {
-    const uint64_t rule_ticks = load_relaxed(&probe->rule_threshold_ticks);
+    uint64_t rule_ticks = load_relaxed(&probe->rule_threshold_ticks);
     const uint64_t own_ticks = load_relaxed(&probe->own_threshold_ticks);
 
+    for (uint32_t i = 0; i < MAX_LEARNED; i++)
+        rule_ticks = lower(rule_ticks, load_relaxed(&probe->learned_ticks[i]));
     return own_ticks != 0 && own_ticks < rule_ticks ? own_ticks : rule_ticks;
 }
 
@@ -56,7 +126,7 @@ void policy_settle(struct segment_probe *probe)
     for (uint32_t tries = 0; tries < 8; tries++) {
         atomic_thread_fence(memory_order_seq_cst);
 
-        const uint64_t ticks = lower_threshold(probe);
+        const uint64_t ticks = lowest_threshold(probe);
 
         if (load_relaxed(&probe->threshold_ticks) == ticks)
             return;
@@ -73,17 +143,43 @@ bool policy_names(const struct policy *policy, const char *name)
     return false;
 }
 
-void policy_apply(const struct policy *policy, enum clock_source source, const char *name,
-                  struct segment_probe *probe)
+void policy_unlearn(struct segment_probe *probe)
 {
-    const struct policy_entry *match = strictest_match(policy, name);
-    uint64_t threshold = match ? match->threshold_ns : UINT64_MAX;
-
-    if (threshold != UINT64_MAX && source == CLOCK_SOURCE_COUNTER)
-        threshold = clock_scale(threshold, policy->counter_hz, NS_PER_S);
-    store_relaxed(&probe->rule_threshold_ticks, threshold);
+    for (uint32_t i = 0; i < MAX_LEARNED; i++)
+        store_relaxed(&probe->learned_ticks[i], UINT64_MAX);
     policy_settle(probe);
+}
+
+void policy_apply(const struct policy *policy, const struct segment_process *process,
+                  const char *name, struct segment_probe *probe)
+{
+    const enum clock_source source = process->clock_source;
+    const struct limits limits = find_limits(policy, process->name, name);
+
+    for (uint32_t i = 0; i < MAX_CLAUSES / 64; i++)
+        store_relaxed(&probe->clauses[i], limits.clauses[i]);
+    store_relaxed(&probe->plain_ticks, policy_ticks(policy, source, limits.plain_ns));
+    store_relaxed(&probe->rule_threshold_ticks, policy_ticks(policy, source, limits.fixed_ns));
+    store_relaxed(&probe->early_ticks, policy_ticks(policy, source, limits.early_ns));
+    policy_unlearn(probe);
     store_relaxed(&probe->is_streamed, policy_streams(policy, name));
-    store_release(&probe->on, match || !(probe->flags & SEGMENT_PROBE_FAMILY));
-    store_relaxed(&probe->policy_stamp, policy ? policy->stamp : 0);
+    store_release(&probe->on, limits.is_matched || !(probe->flags & SEGMENT_PROBE_FAMILY));
+    store_release(&probe->policy_stamp, policy ? policy->stamp : 0);
+}
+
+void policy_install(const struct policy *policy, enum clock_source source,
+                    struct clause_table *table)
+{
+    fence_release(); /* the claim before the contents */
+    table->recorded_threads = policy->recorded_threads;
+    for (uint32_t i = 0; i < policy->clause_count; i++) {
+        struct clause clause = policy_clauses(policy)[i];
+
+        clause.longest = policy_ticks(policy, source, clause.longest);
+        clause.shortest = policy_ticks(policy, source, clause.shortest);
+        table->clauses[i] = clause;
+    }
+    for (uint32_t i = 0; i < policy->test_count; i++)
+        table->tests[i] = policy_tests(policy)[i];
+    store_release(&table->stamp, policy->stamp);
 }

@@ -14,7 +14,7 @@
 
 #include "tracker/common/layout.h"
 
-#define POLICY_VERSION 1U
+#define POLICY_VERSION 2U
 #define POLICY_MAX_BYTES (16U << 20)
 
 /* One glob of one rule. */
@@ -22,18 +22,36 @@ struct policy_entry {
     uint64_t threshold_ns; /* UINT64_MAX turns the probe on, and never breaches */
     uint32_t glob_offset;  /* from the start of the file */
     uint32_t streams;      /* the probes that it matches are streamed */
+    uint32_t clause;       /* its index plus one, or 0; then `threshold_ns` is not used */
+    uint32_t padding;
 };
 
-/* The globs follow the entries, and the file ends with a NUL. */
+/* The entries are followed by the clauses, the tests and the globs. The file ends with a NUL. */
 struct policy {
     uint64_t magic; /* SEGMENT_MAGIC */
     uint32_t version;
     uint32_t stamp; /* never 0 */
     uint64_t counter_hz;
     uint32_t entry_count;
+    uint16_t clause_count;
+    uint16_t test_count;
+    struct test_run recorded_threads;
     uint32_t padding;
     struct policy_entry entries[];
 };
+
+static inline const struct clause *policy_clauses(const struct policy *policy)
+{
+    return (const struct clause *)&policy->entries[policy->entry_count];
+}
+
+static inline const struct test *policy_tests(const struct policy *policy)
+{
+    return (const struct test *)&policy_clauses(policy)[policy->clause_count];
+}
+
+/* A limit in a host's ticks. UINT64_MAX stays what it is. */
+uint64_t policy_ticks(const struct policy *policy, enum clock_source source, uint64_t limit_ns);
 
 bool policy_is_valid(const struct policy *policy, size_t size);
 
@@ -44,13 +62,23 @@ bool policy_streams(const struct policy *policy, const char *name);
 void policy_settle(struct segment_probe *probe);
 
 /*
- * Sets the probe's gate and threshold. `name` is a terminated copy of its name. With a NULL policy
+ * Sets the probe's gate and limits. `name` is a terminated copy of its name. With a NULL policy
  * a program's own probes record and never breach, and ready-made ones are off.
  */
-void policy_apply(const struct policy *policy, enum clock_source source, const char *name,
-                  struct segment_probe *probe);
+void policy_apply(const struct policy *policy, const struct segment_process *process,
+                  const char *name, struct segment_probe *probe);
 
 /* Whether any rule matches the name. `policy` may be NULL. */
 bool policy_names(const struct policy *policy, const char *name);
+
+/* Forgets the limits that were learned. */
+void policy_unlearn(struct segment_probe *probe);
+
+/*
+ * Copies the clauses into a segment's table, which the caller has claimed by swapping its stamp for
+ * CLAUSES_HOST_WRITES or CLAUSES_MONITOR_WRITES. The host claims only a table that is absent.
+ */
+void policy_install(const struct policy *policy, enum clock_source source,
+                    struct clause_table *table);
 
 #endif

@@ -13,15 +13,15 @@ void visit_give_up(struct visit visit, const struct table_node *node, enum breac
 
     thread_count_loss(visit.thread, kind == BREACH_REPLACED ? LOSS_REPLACED : LOSS_ABANDONED);
     if (entry.duration_ticks > threshold_ticks)
-        breach_keep(visit.thread, &(struct breach){
-                                      .kind = kind,
-                                      .meta = entry.meta,
-                                      .end_ticks = entry.ticks,
-                                      .duration_ticks = entry.duration_ticks,
-                                      .values = entry.values,
-                                      .operation = &table.operations[node->operation_index],
-                                      .caller_pc = caller_pc,
-                                  });
+        admit_breach(visit.thread, &(struct breach){
+                                       .kind = kind,
+                                       .meta = entry.meta,
+                                       .end_ticks = entry.ticks,
+                                       .duration_ticks = entry.duration_ticks,
+                                       .values = entry.values,
+                                       .operation = &table.operations[node->operation_index],
+                                       .caller_pc = caller_pc,
+                                   });
     release_node(visit, node);
 }
 

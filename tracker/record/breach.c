@@ -12,6 +12,7 @@
  */
 #include "tracker/record/breach.h"
 
+#include "tracker/common/conditions.h"
 #include "tracker/host.h"
 #include "tracker/record/capture.h"
 
@@ -130,6 +131,7 @@ static void fill_record(struct breach_record *record, const struct thread *threa
     record->thread = thread->area->thread;
     for (uint32_t i = 0; i < meta_value_words(breach->meta); i++)
         store_relaxed(&record->values[i % RECORD_MAX_VALUE_WORDS], breach->values[i]);
+    enclosure_read(&record->enclosure, thread->area, UINT64_MAX);
     record->id = operation->id;
     record->begin_pc = operation->begin_pc;
     record->begin_tid = operation->begin_tid;

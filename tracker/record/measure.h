@@ -3,7 +3,7 @@
 #define TRACKER_RECORD_MEASURE_H
 
 #include "tracker/host.h"
-#include "tracker/record/breach.h"
+#include "tracker/record/admit.h"
 #include "tracker/record/stream.h"
 #include "tracker/record/tally.h"
 
@@ -33,6 +33,21 @@ HOT_INLINE void measure_write(const struct thread *thread, const struct ring_ent
     }
 }
 
+HOT_INLINE bool measure_admit(struct thread *thread, const struct ring_entry *entry,
+                              const struct operation *operation, uintptr_t caller_pc)
+{
+    return admit_breach(thread, &(struct breach){
+                                    .kind = BREACH_THRESHOLD,
+                                    .meta = entry->meta,
+                                    .end_ticks = entry->ticks,
+                                    .duration_ticks = entry->duration_ticks,
+                                    .values = entry->values,
+                                    .operation = operation,
+                                    .caller_pc = caller_pc,
+                                    .remark = entry_remark(entry),
+                                });
+}
+
 /*
  * Returns whether the duration breached. `index` is the probe's, `operation` is NULL unless it is
  * keyed, and `caller_pc` is where the entry point returns to. Realtime.
@@ -48,17 +63,19 @@ HOT_INLINE bool measure_finish(struct thread *thread, uint32_t index,
         tally_add_slowly(thread, tally, entry->duration_ticks);
     if (likely(entry->duration_ticks <= load_relaxed(&host.header->probes[index].threshold_ticks)))
         return false;
-    breach_keep(thread, &(struct breach){
-                            .kind = BREACH_THRESHOLD,
-                            .meta = entry->meta,
-                            .end_ticks = entry->ticks,
-                            .duration_ticks = entry->duration_ticks,
-                            .values = entry->values,
-                            .operation = operation,
-                            .caller_pc = caller_pc,
-                            .remark = entry_remark(entry),
-                        });
-    return true;
+    return measure_admit(thread, entry, operation, caller_pc);
+}
+
+/* The same for a span or a lap. A lap can also be too short. */
+HOT_INLINE bool measure_finish_on_thread(struct thread *thread, const struct ring_entry *entry,
+                                         uintptr_t caller_pc)
+{
+    const uint32_t index = meta_probe(entry->meta);
+
+    return measure_finish(thread, index, entry, NULL, caller_pc) ||
+           (meta_kind(entry->meta) == RECORD_LAP &&
+            entry->duration_ticks < load_relaxed(&host.header->probes[index].early_ticks) &&
+            measure_admit(thread, entry, NULL, caller_pc));
 }
 
 #endif

@@ -155,3 +155,11 @@ void thread_gate_close(void)
 {
     slowtrap_impl_thread_gate = &closed_gate;
 }
+
+void thread_gate_follow(const uint32_t *word)
+{
+    const uint32_t **gate = holder.depth != 0 ? &holder.saved_gate : &slowtrap_impl_thread_gate;
+
+    if (*gate != &closed_gate)
+        *gate = word ? word : &open_gate;
+}

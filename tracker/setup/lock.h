@@ -9,6 +9,7 @@
 #define TRACKER_SETUP_LOCK_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 void setup_lock(void);
 void setup_unlock(void);
@@ -28,5 +29,11 @@ bool setup_lock_was_orphaned(void);
 
 /* Turns this thread's probes off for good. Not under the lock. */
 void thread_gate_close(void);
+
+/*
+ * Lets `*word` turn this thread's probes on and off, unless they are off for good; with NULL they
+ * are on. Under the lock, it takes effect at the unlock.
+ */
+void thread_gate_follow(const uint32_t *word);
 
 #endif

@@ -9,11 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tracker/common/conditions.h"
 #include "tracker/common/folder.h"
 #include "tracker/common/policy.h"
 #include "tracker/host.h"
 #include "tracker/setup/segment.h"
 #include "tracker/setup/strings.h"
+#include "tracker/setup/threads.h"
 
 #define INDEX_SLOTS (2 * MAX_PROBES)
 
@@ -87,6 +89,19 @@ static void refresh_policy(void)
     }
 }
 
+/* Once a monitor has written the table, it is that monitor's to keep up. */
+static void install_clauses(void)
+{
+    uint32_t stamp = CLAUSES_ABSENT;
+
+    if (!loaded.policy || load_relaxed(&host.header->clauses.stamp) != stamp ||
+        !compare_and_swap(&host.header->clauses.stamp, &stamp, CLAUSES_HOST_WRITES))
+        return;
+    policy_install(loaded.policy, host.clock_source, &host.header->clauses);
+    for (uint32_t i = 0; i < threads_count(); i++)
+        conditions_gate_thread(host.header, threads_get(i)->area);
+}
+
 /* The slot that holds this name, or the empty one where it belongs. */
 static uint16_t *find_slot(const char *name)
 {
@@ -132,7 +147,8 @@ int registry_add(const char *name, const char *const *value_names, uint32_t flag
     name_values(entry, value_names);
     entry->flags = flags;
     refresh_policy();
-    policy_apply(loaded.policy, host.clock_source, name, entry);
+    install_clauses();
+    policy_apply(loaded.policy, &host.header->process, name, entry);
     store_relaxed(&probe_count, probe_count + 1);
     *slot = (uint16_t)probe_count;
     store_release(&host.header->probe_count, probe_count);
@@ -145,12 +161,31 @@ bool registry_is_named(const char *name)
     return policy_names(loaded.policy, name);
 }
 
+/* A table that the monitor is just writing is left out: it will write the child's too. */
+static void inherit_clauses(struct clause_table *child)
+{
+    const struct clause_table *parent = &host.header->clauses;
+    const uint32_t stamp = load_acquire(&parent->stamp);
+
+    if (loaded.policy && loaded.policy->stamp == stamp) {
+        policy_install(loaded.policy, host.clock_source, child);
+    } else if (stamp % 2 != 0) {
+        arch_copy_words((uint64_t *)child, (const uint64_t *)parent,
+                        sizeof(*child) / sizeof(uint64_t));
+        fence_acquire(); /* pairs with the fence in policy_install() */
+        child->stamp = load_relaxed(&parent->stamp) == stamp ? stamp : CLAUSES_ABSENT;
+    }
+}
+
 void registry_inherit(struct segment_header *child)
 {
     arch_copy_words((uint64_t *)child->probes, (const uint64_t *)host.header->probes,
                     probe_count * sizeof(child->probes[0]) / sizeof(uint64_t));
-    for (uint32_t i = 0; i < probe_count; i++)
+    for (uint32_t i = 0; i < probe_count; i++) {
         child->probes[i].timeouts = child->probes[i].incidents = 0;
+        policy_unlearn(&child->probes[i]); /* the child has a history of its own */
+    }
+    inherit_clauses(&child->clauses);
     child->probe_count = probe_count;
     child->policy_stamp = host.header->policy_stamp;
 }

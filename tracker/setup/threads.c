@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "tracker/common/conditions.h"
 #include "tracker/keyed/table.h"
 #include "tracker/record/measure.h"
 #include "tracker/record/spans.h"
@@ -166,19 +167,25 @@ static void add_stream_ring(struct thread *thread)
     store_release(&entry->count, words); /* pairs with segment_stream() */
 }
 
+static void set_name(struct thread *thread, const char *name)
+{
+    string_copy(thread->area->thread.name, THREAD_NAME_BYTES, name);
+    conditions_gate_thread(host.header, thread->area);
+}
+
 void threads_read_name(struct thread *thread)
 {
     char name[THREAD_NAME_BYTES] = "";
 
     prctl(PR_GET_NAME, name);
-    string_copy(thread->area->thread.name, THREAD_NAME_BYTES, name);
+    set_name(thread, name);
 }
 
 void threads_rename(int32_t tid, const char *name)
 {
     for (uint32_t i = 0; i < threads_count(); i++) {
         if (load_acquire(&threads[i]->tid) == tid)
-            string_copy(threads[i]->area->thread.name, THREAD_NAME_BYTES, name);
+            set_name(threads[i], name);
     }
 }
 
@@ -223,6 +230,8 @@ int threads_set_up(void)
             return error;
     }
     current_thread = mine.thread;
+    if (mine.thread)
+        thread_gate_follow(&mine.thread->area->is_recorded);
     return mine.error;
 }
 
@@ -233,12 +242,14 @@ void threads_apply_ring_size(void)
     if (!thread || thread->ring_mask + 1 == settings_ring_words() || thread->area->span_depth != 0)
         return;
     current_thread = mine.thread = NULL;
+    thread_gate_follow(NULL);
     release(thread);
     threads_prepare();
 }
 
 void threads_forget_after_fork(void)
 {
+    thread_gate_follow(NULL);
     for (uint32_t i = 0; i < thread_count; i++) {
         if (threads[i]->stream)
             munmap(threads[i]->stream, layout_stream_bytes(threads[i]->stream_mask + 1));

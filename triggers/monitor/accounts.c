@@ -5,6 +5,7 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/monitor/discovery.h"
+#include "triggers/monitor/publish.h"
 #include "triggers/segments/tallies.h"
 
 #define INTERVAL_NS NS_PER_S
@@ -27,7 +28,7 @@ static void add_thresholds(struct watched *host)
         for (uint32_t j = 0; j < host->matched_probes; j++) {
             if (host->probe_rules[j].count != 0 &&
                 strcmp(host->segment->probes[j]->name, probe->name) == 0)
-                probe->threshold_ns = host->probe_rules[j].lowest_threshold_ns;
+                probe->threshold_ns = publish_lowest_limit_ns(&host->probe_rules[j]);
         }
     }
 }

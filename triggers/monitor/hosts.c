@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "triggers/monitor/accounts.h"
+#include "triggers/monitor/follow.h"
 #include "triggers/monitor/incident.h"
 #include "triggers/monitor/incident_crash.h"
 #include "triggers/monitor/incident_manual.h"
@@ -79,6 +80,8 @@ static uint64_t poll_host(struct monitor *monitor, struct watched *host, uint64_
         (host->has_unread_breaches || host->pending || manual_is_requested(host->segment) ||
          (watches_timeouts(host) && now_ns >= host->timeouts_due_ns)))
         due_ns = work_on(monitor, host, now_ns);
+    if (host->lives && !segment_damage(host->segment))
+        follow_host(monitor, host, now_ns);
     report_troubles(monitor, host);
     return watches_timeouts(host) ? earlier(due_ns, host->timeouts_due_ns) : due_ns;
 }

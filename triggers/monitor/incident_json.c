@@ -55,14 +55,22 @@ static void add_durations(json_t *json, const struct round *round,
     const uint64_t duration_ns = timebase_duration_ns(&round->timebase, breach->duration_ticks);
     const uint64_t typical_ns =
         tallies_median_ns(round->host->segment, &round->timebase, breach->probe_index);
+    const bool is_early = judge_is_early(incident->rule, breach, incident->limit_ns);
 
-    /* It was judged in ticks, so rounding must not put it under its limit. */
-    json_object_set_new(
-        json, "duration_ns",
-        count_json(duration_ns > incident->limit_ns ? duration_ns : incident->limit_ns));
+    /* It was judged in ticks, so rounding must not put it on the good side of its limit. */
+    json_object_set_new(json, "duration_ns",
+                        count_json((duration_ns > incident->limit_ns) != is_early
+                                       ? duration_ns
+                                       : incident->limit_ns));
     json_object_set_new(json, "threshold_ns", count_json(incident->limit_ns));
     if (strcmp(breach->kind, "timeout") == 0)
         json_object_set_new(json, "timeout_ns", count_json(incident->limit_ns));
+    if (incident->rule->period_ns != 0)
+        json_object_set_new(json, "period_ns", count_json(incident->rule->period_ns));
+    if (is_early)
+        json_object_set_new(json, "early", json_true());
+    if (rule_learns(incident->rule) && breach->serial != 0)
+        json_object_set_new(json, "learned", json_true());
     if (typical_ns != 0)
         json_object_set_new(json, "typical_ns", count_json(typical_ns));
 }

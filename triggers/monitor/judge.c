@@ -1,5 +1,6 @@
 #include "triggers/monitor/judge.h"
 
+#include "tracker/common/conditions.h"
 #include "tracker/common/policy.h"
 #include "triggers/monitor/incident.h"
 #include "triggers/monitor/incident_manual.h"
@@ -63,6 +64,25 @@ uint64_t judge_warm_ticks(const struct round *round, const struct rule *rule)
                       timebase_ticks(&round->timebase, rule->warmup_ns));
 }
 
+bool judge_meets(const struct round *round, const struct seen_breach *breach,
+                 const struct rule *rule)
+{
+    const struct facts facts = {round->host->segment->header, breach->thread.name, breach->meta,
+                                breach->value_words, &breach->enclosure};
+
+    return conditions_hold(rule->when.tests, rule->when.test_count, &facts);
+}
+
+/* An early lap is as bad as one that is late by as much. */
+static uint64_t badness_ns(const struct round *round, const struct seen_breach *breach,
+                           const struct rule *rule, uint64_t limit_ns)
+{
+    const uint64_t duration_ns = timebase_duration_ns(&round->timebase, breach->duration_ticks);
+
+    return judge_is_early(rule, breach, limit_ns) ? ticks_minus(2 * rule->period_ns, duration_ns)
+                                                  : duration_ns;
+}
+
 void judge_by_rule(struct round *round, const struct seen_breach *breach, struct rule_state *state,
                    uint64_t limit_ns)
 {
@@ -73,8 +93,9 @@ void judge_by_rule(struct round *round, const struct seen_breach *breach, struct
         earlier(timebase_monotonic_ns(timebase, breach->end_ticks), clock_monotonic_ns());
 
     if (breach->end_ticks < judge_warm_ticks(round, state->rule) ||
+        !window_completes(&state->window, state->rule, time_ns) ||
         !limiter_admit(&state->limiter, state->rule, time_ns,
-                       timebase_duration_ns(timebase, breach->duration_ticks)) ||
+                       badness_ns(round, breach, state->rule, limit_ns)) ||
         store_has_incident(round->monitor->store, identity))
         return;
     incident_begin(round, breach, state->rule, limit_ns);
@@ -82,13 +103,35 @@ void judge_by_rule(struct round *round, const struct seen_breach *breach, struct
 }
 
 /* In ticks and at the policy's rate, so that host and monitor never disagree. */
-static bool exceeds(const struct round *round, const struct seen_breach *breach, uint64_t limit_ns)
+static uint64_t limit_ticks(const struct round *round, uint64_t limit_ns)
 {
-    const uint64_t hz = round->timebase.source == CLOCK_SOURCE_COUNTER
-                            ? round->monitor->policy->counter_hz
-                            : NS_PER_S;
+    return policy_ticks(round->monitor->policy, round->timebase.source, limit_ns);
+}
 
-    return breach->duration_ticks > clock_scale(limit_ns, hz, NS_PER_S);
+/* The limit that was in force, if the breach broke it; or 0. */
+static uint64_t broken_limit_ns(const struct round *round, const struct seen_breach *breach,
+                                const struct rule_match *match)
+{
+    const struct rule *rule = match->state->rule;
+    const uint64_t limit_ns =
+        breach->end_ticks < match->changed_ticks ? match->former_limit_ns : match->limit_ns;
+
+    if (rule->period_ns != 0 && meta_kind(breach->meta) != RECORD_LAP)
+        return 0;
+    if (breach->duration_ticks < limit_ticks(round, rule_shortest_ns(rule)))
+        return rule_shortest_ns(rule);
+    return breach->duration_ticks > limit_ticks(round, limit_ns) ? limit_ns : 0;
+}
+
+/* What has timed out must not add to a rule's count again when it ends. */
+static bool was_counted(const struct round *round, const struct seen_breach *breach,
+                        const struct rule *rule)
+{
+    const uint64_t deadline_ticks = ticks_plus(breach->end_ticks - breach->duration_ticks,
+                                               limit_ticks(round, rule->timeout_ns));
+
+    return rule->count > 1 && rule->timeout_ns != 0 &&
+           deadline_ticks <= earlier(breach->end_ticks, round->host->timeouts_judged_ticks);
 }
 
 static void judge_record(struct round *round, struct seen_breach *breach)
@@ -100,14 +143,17 @@ static void judge_record(struct round *round, struct seen_breach *breach)
     publish_to_host(round->monitor, round->host); /* the record may have brought a new probe */
 
     const struct probe_rules *rules = &round->host->probe_rules[breach->probe_index];
+    const struct seen_breach as_judged = *breach; /* with the thread's name of that moment */
 
     judge_log(round, breach);
     own_threshold_judge(round, breach);
     for (uint32_t i = 0; i < rules->count; i++) {
-        const uint64_t limit_ns = rule_limit_ns(rules->states[i]->rule);
+        struct rule_state *state = rules->matches[i].state;
+        const uint64_t limit_ns = broken_limit_ns(round, breach, &rules->matches[i]);
 
-        if (exceeds(round, breach, limit_ns))
-            judge_by_rule(round, breach, rules->states[i], limit_ns);
+        if (limit_ns != 0 && judge_meets(round, &as_judged, state->rule) &&
+            !was_counted(round, breach, state->rule))
+            judge_by_rule(round, breach, state, limit_ns);
     }
 }
 

@@ -26,9 +26,20 @@ bool judge_records(struct round *round);
 /* Writes the breach's line. May bring its thread's name up to date. */
 void judge_log(struct round *round, struct seen_breach *breach);
 
-/* Begins an incident if the rule has room for one. `limit_ns` is what was exceeded. */
+/* Whether the breach meets the conditions that hosts can judge. */
+bool judge_meets(const struct round *round, const struct seen_breach *breach,
+                 const struct rule *rule);
+
+/* Begins an incident if the rule has room for one. `limit_ns` is the limit that was broken. */
 void judge_by_rule(struct round *round, const struct seen_breach *breach, struct rule_state *state,
                    uint64_t limit_ns);
+
+/* Whether it is a lap that broke the rule by being too short. */
+static inline bool judge_is_early(const struct rule *rule, const struct seen_breach *breach,
+                                  uint64_t limit_ns)
+{
+    return rule->period_ns != 0 && breach->serial != 0 && limit_ns < rule_limit_ns(rule);
+}
 
 /* When the rule begins to apply to the round's host. */
 uint64_t judge_warm_ticks(const struct round *round, const struct rule *rule);

@@ -77,6 +77,11 @@ static struct rule_state *new_states(const struct monitor *monitor, const struct
             if (strcmp(monitor->rules.rules[old].name, rules->rules[i].name) == 0 &&
                 monitor->rules.rules[old].cooldown_ns == rules->rules[i].cooldown_ns)
                 states[i].limiter = monitor->rule_states[old].limiter;
+            if (strcmp(monitor->rules.rules[old].name, rules->rules[i].name) == 0 &&
+                monitor->rules.rules[old].count == rules->rules[i].count) {
+                states[i].window = monitor->rule_states[old].window;
+                monitor->rule_states[old].window = (struct window){0};
+            }
         }
         states[i].rule = &rules->rules[i];
     }
@@ -95,6 +100,14 @@ static void set_streaming(struct monitor *monitor, bool streams)
     monitor->streamer = NULL;
 }
 
+static void free_rules(struct monitor *monitor)
+{
+    for (size_t i = 0; i < monitor->rules.count; i++)
+        window_free(&monitor->rule_states[i].window);
+    rules_free(&monitor->rules);
+    free(monitor->rule_states);
+}
+
 void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
 {
     struct rule_state *states = new_states(monitor, rules);
@@ -102,8 +115,7 @@ void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
     hosts_save_pending(monitor);
     for (struct watched *host = monitor->hosts; host; host = host->next)
         publish_forget_host(host);
-    rules_free(&monitor->rules);
-    free(monitor->rule_states);
+    free_rules(monitor);
     monitor->rules = *rules;
     monitor->rule_states = states;
     *rules = (struct rule_set){0};
@@ -132,7 +144,8 @@ static uint64_t poll_interval_ns(struct monitor *monitor, uint64_t now_ns)
     if (activity != monitor->activity || monitor->pending_bytes != 0)
         monitor->active_ns = now_ns;
     monitor->activity = activity;
-    if (monitor->options.relaxes && !monitor->streamer && now_ns - monitor->active_ns > QUIET_AFTER_NS)
+    if (monitor->options.relaxes && !monitor->streamer &&
+        now_ns - monitor->active_ns > QUIET_AFTER_NS)
         return 2 * monitor->options.poll_ns;
     return monitor->options.poll_ns;
 }
@@ -219,8 +232,7 @@ void monitor_destroy(struct monitor *monitor)
     store_close(monitor->store);
     exporter_destroy(monitor->exporter);
     symbols_destroy(monitor->symbols);
-    rules_free(&monitor->rules);
-    free(monitor->rule_states);
+    free_rules(monitor);
     free(monitor->policy);
     json_decref(monitor->unstored_hosts);
     stats_free(&monitor->own);

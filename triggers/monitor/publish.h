@@ -4,12 +4,6 @@
 
 #include "triggers/monitor/state.h"
 
-/* What a duration is judged by when it ends: the threshold, or failing that the timeout. */
-static inline uint64_t rule_limit_ns(const struct rule *rule)
-{
-    return rule->threshold_ns != 0 ? rule->threshold_ns : rule->timeout_ns;
-}
-
 /* Replaces the monitor's policy with that of its rules. */
 void publish_compile(struct monitor *monitor);
 
@@ -29,6 +23,9 @@ void publish_let_go(struct published *published);
 
 /* Matches the rules to the host's new probes, and corrects those set by another policy. */
 void publish_to_host(struct monitor *monitor, struct watched *host);
+
+/* 0 if there is none. */
+uint64_t publish_lowest_limit_ns(const struct probe_rules *rules);
 
 /* Makes the next publish_to_host() start afresh. */
 void publish_forget_host(struct watched *host);

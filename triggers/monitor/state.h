@@ -4,6 +4,7 @@
 
 #include "triggers/monitor/limiter.h"
 #include "triggers/monitor/monitor.h"
+#include "triggers/monitor/window.h"
 #include "triggers/segments/segment.h"
 #include "triggers/store/store.h"
 #include "triggers/stream/streamer.h"
@@ -34,14 +35,23 @@ struct watched_folder {
 struct rule_state {
     const struct rule *rule;
     struct limiter limiter;
+    struct window window;
     bool has_matched;
+    bool has_warned;
+};
+
+/* A rule as it applies to one probe of one host. */
+struct rule_match {
+    struct rule_state *state;
+    uint64_t limit_ns;        /* 0 until it is learned */
+    uint64_t former_limit_ns; /* of a learned one, before `changed_ticks` */
+    uint64_t changed_ticks;
 };
 
 /* The rules that apply to one probe of one host. */
 struct probe_rules {
-    struct rule_state **states;
+    struct rule_match *matches;
     uint32_t count;
-    uint64_t lowest_threshold_ns; /* 0: none */
 };
 
 /* A host that the monitor has claimed. */
@@ -58,6 +68,10 @@ struct watched {
     struct probe_rules *probe_rules;
     uint32_t matched_probes;
     uint64_t shortest_timeout_ns; /* NEVER if no rule of its probes has one */
+    bool learns;
+    bool minds_names; /* of its threads */
+    uint64_t learning_due_ns;
+    uint64_t following_due_ns;
 
     uint64_t doorbell;
     bool has_unread_breaches;

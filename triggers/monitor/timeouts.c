@@ -35,7 +35,7 @@ static void note_item(const struct open_item *item, void *context)
     const struct probe_rules *rules = &host->probe_rules[item->probe_index];
 
     for (uint32_t i = 0; i < rules->count; i++) {
-        const ptrdiff_t rule = rules->states[i] - look->round->monitor->rule_states;
+        const ptrdiff_t rule = rules->matches[i].state - look->round->monitor->rule_states;
         uint64_t deadline = ticks_plus(item->begin_ticks, look->timeout_ticks[rule]);
 
         if (deadline < look->warm_ticks[rule])
@@ -45,7 +45,7 @@ static void note_item(const struct open_item *item, void *context)
         } else if (deadline > host->timeouts_judged_ticks) {
             look->due = must_reserve(look->due, &look->due_capacity, look->due_count + 1,
                                      sizeof(*look->due));
-            look->due[look->due_count++] = (struct due_item){*item, rules->states[i]};
+            look->due[look->due_count++] = (struct due_item){*item, rules->matches[i].state};
         }
     }
 }
@@ -78,7 +78,8 @@ static void judge_due(struct round *round, const struct due_item *due)
     struct segment *segment = round->host->segment;
     struct seen_breach breach;
 
-    if (!opening_copy(segment, &due->item, round->timebase.anchor.ticks, &breach))
+    if (!opening_copy(segment, &due->item, round->timebase.anchor.ticks, &breach) ||
+        !judge_meets(round, &breach, due->state->rule))
         return;
     add_relaxed(&segment->header->probes[breach.probe_index].timeouts, 1);
     judge_log(round, &breach);

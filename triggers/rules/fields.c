@@ -20,6 +20,17 @@ json_t *list_item(const json_t *list, size_t index)
     return json_is_array(list) ? json_array_get(list, index) : (json_t *)list;
 }
 
+json_t *list_simplify(json_t *list)
+{
+    if (json_array_size(list) != 1)
+        return list;
+
+    json_t *item = json_incref(json_array_get(list, 0));
+
+    json_decref(list);
+    return item;
+}
+
 static int check_text(const char *text, size_t max_bytes, struct error *error)
 {
     if (*text == '\0')
@@ -56,6 +67,17 @@ int field_read_duration(uint64_t *duration_ns, const json_t *value, struct error
                          number, number, number);
     return error_set(error, EINVAL,
                      "is not a duration; write one such as \"5ms\", or omit the key");
+}
+
+/* Whoever types zero may mean the opposite of none. */
+int field_read_limit(uint64_t *limit_ns, const json_t *value, struct error *error)
+{
+    const int result = field_read_duration(limit_ns, value, error);
+
+    if (result == 0 && *limit_ns == 0)
+        return error_set(error, EINVAL,
+                         "is zero; write \"1ns\" to catch everything, or omit it for no limit");
+    return result;
 }
 
 int field_read_count(uint32_t *count, const json_t *value, uint32_t most, struct error *error)

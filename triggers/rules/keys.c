@@ -10,6 +10,7 @@
 #include "triggers/rules/actions.h"
 #include "triggers/rules/duration.h"
 #include "triggers/rules/fields.h"
+#include "triggers/rules/limits.h"
 #include "triggers/rules/syntax.h"
 #include "triggers/rules/words.h"
 
@@ -79,15 +80,9 @@ static json_t *write_duration(const void *field)
     return json_string(duration_exact(*(const uint64_t *)field).chars);
 }
 
-/* A limit is a duration of which zero means none. Whoever types zero may mean the opposite. */
 static int read_limit(void *field, json_t *value, struct error *error)
 {
-    const int result = read_duration(field, value, error);
-
-    if (result == 0 && *(const uint64_t *)field == 0)
-        return error_set(error, EINVAL,
-                         "is zero; write \"1ns\" to catch everything, or omit it for no limit");
-    return result;
+    return field_read_limit(field, value, error);
 }
 
 static json_t *write_limit(const void *field)
@@ -103,6 +98,50 @@ static int read_burst(void *field, json_t *value, struct error *error)
 static json_t *write_burst(const void *field)
 {
     return json_integer(*(const uint32_t *)field);
+}
+
+static int read_count(void *field, json_t *value, struct error *error)
+{
+    return field_read_count(field, value, RULE_MAX_COUNT, error);
+}
+
+static json_t *write_count(const void *field)
+{
+    return *(const uint32_t *)field != 0 ? write_burst(field) : NULL;
+}
+
+static int read_span_of_time(void *field, json_t *value, struct error *error)
+{
+    const int result = read_duration(field, value, error);
+
+    if (result == 0 && *(const uint64_t *)field == 0)
+        return error_set(error, EINVAL, "is zero; write a longer time, or omit the key");
+    return result;
+}
+
+/* The tolerance, which is read later, is a tenth by default. */
+static int read_period(void *field, json_t *value, struct error *error)
+{
+    struct rule *rule = field;
+    const int result = read_span_of_time(&rule->period_ns, value, error);
+
+    rule->tolerance_ns = rule->period_ns / 10;
+    return result;
+}
+
+static json_t *write_period(const void *field)
+{
+    return write_limit(&((const struct rule *)field)->period_ns);
+}
+
+static int read_when(void *field, json_t *value, struct error *error)
+{
+    return when_read(field, value, error);
+}
+
+static json_t *write_when(const void *field)
+{
+    return json_incref(((const struct when *)field)->json);
 }
 
 static int read_actions(void *field, json_t *value, struct error *error)
@@ -137,8 +176,13 @@ static json_t *write_actions(const void *field)
 static const struct key keys[] = {
     {"name", read_name, write_name, offsetof(struct rule, name)},
     {"probe", read_probes, write_probes, 0}, /* has two fields, so it takes the whole rule */
-    {"threshold", read_limit, write_limit, offsetof(struct rule, threshold_ns)},
+    {"threshold", limits_read_threshold, limits_write_threshold, 0},
+    {"period", read_period, write_period, 0},
+    {"tolerance", limits_read_tolerance, limits_write_tolerance, 0},
     {"timeout", read_limit, write_limit, offsetof(struct rule, timeout_ns)},
+    {"when", read_when, write_when, offsetof(struct rule, when)},
+    {"count", read_count, write_count, offsetof(struct rule, count)},
+    {"within", read_span_of_time, write_limit, offsetof(struct rule, within_ns)},
     {"before", read_duration, write_duration, offsetof(struct rule, before_ns)},
     {"after", read_duration, write_duration, offsetof(struct rule, after_ns)},
     {"warmup", read_duration, write_duration, offsetof(struct rule, warmup_ns)},
@@ -163,7 +207,11 @@ static int read_keys(struct rule *rule, json_t *object, struct error *error)
     }
     if (rule->probe_count == 0)
         return error_set(error, EINVAL, "no probe; add one, such as \"probe\": \"libm.*\"");
-    if (rule->threshold_ns == 0 && rule->timeout_ns == 0)
+    if (rule->period_ns != 0 && (rule->threshold_ns != 0 || rule_learns(rule)))
+        return error_set(error, EINVAL, "both threshold and period; keep one, or write two rules");
+    if (rule->within_ns != 0 && rule->count == 0)
+        return error_set(error, EINVAL, "within needs a count; add one, such as \"count\": 3");
+    if (rule_limit_ns(rule) == 0 && !rule_learns(rule))
         return error_set(error, EINVAL,
                          "no threshold or timeout; add one, such as \"threshold\": \"1ms\"");
     return 0;
@@ -197,4 +245,5 @@ void rule_free(struct rule *rule)
         free(rule->probes[i]);
     free(rule->probes);
     free(rule->name);
+    when_free(&rule->when);
 }

@@ -56,6 +56,29 @@ static int check_room(const struct rule_set *set, size_t more, struct error *err
                      text_count(RULES_MAX_COUNT).chars);
 }
 
+/* Hosts keep conditions in a table of fixed size. */
+static int check_clauses(const struct rule_set *set, struct error *error)
+{
+    size_t clauses = 0;
+    size_t tests = json_array_size(json_object_get(set->record, "threads"));
+
+    for (size_t i = 0; i < set->count; i++) {
+        clauses += rule_is_clause(&set->rules[i]);
+        tests += set->rules[i].when.test_count;
+    }
+    if (clauses > MAX_CLAUSES)
+        return error_set(error, E2BIG,
+                         "more than %u rules have \"when\", a period or a learned threshold; "
+                         "merge some with a list of probes",
+                         MAX_CLAUSES);
+    if (tests > MAX_TESTS)
+        return error_set(error, E2BIG,
+                         "more than %u globs and comparisons in \"when\" and \"record.threads\"; "
+                         "merge rules that share them",
+                         MAX_TESTS);
+    return 0;
+}
+
 /* The value of a key however it was typed, or NULL. */
 static json_t *find_member(json_t *object, const char *word)
 {
@@ -85,7 +108,7 @@ static int append_list(struct rule_set *set, json_t *list, struct error *error)
             return error_set(error, EINVAL, "rule \"%.95s\": %s", name, cause.message);
         return error_set(error, EINVAL, "rule %zu: %s", index + 1, cause.message);
     }
-    return names_assign(set, error);
+    return check_clauses(set, error) < 0 ? -E2BIG : names_assign(set, error);
 }
 
 static int append_document(struct rule_set *set, json_t *document, struct error *error)
@@ -100,7 +123,7 @@ static int append_document(struct rule_set *set, json_t *document, struct error 
     if (values[TOP_RECORD] && record_read(&set->record, values[TOP_RECORD], error) < 0)
         return -EINVAL;
     if (values[TOP_RECORD] && !values[TOP_RULES])
-        return 0;
+        return check_clauses(set, error);
     if (!json_is_array(values[TOP_RULES]))
         return error_set(error, EINVAL, "no list of \"rules\"; write the file like " RULES_EXAMPLE);
     return append_list(set, values[TOP_RULES], error);
@@ -163,8 +186,10 @@ static int append_threshold(struct rule_set *set, const char *option, struct err
                                "threshold", equals + 1);
     if (!object)
         return error_set(error, EILSEQ, "not valid UTF-8; write \"us\" for microseconds");
-    const int result = append_rule(set, object, error);
+    int result = append_rule(set, object, error);
     json_decref(object);
+    if (result == 0 && (result = check_clauses(set, error)) < 0)
+        truncate_set(set, set->count - 1);
     return result < 0 ? result : names_assign(set, error);
 }
 

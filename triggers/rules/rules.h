@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "triggers/base/error.h"
+#include "triggers/rules/when.h"
 
 #define RULES_MAX_FILE_BYTES 1048576U
 #define RULES_MAX_COUNT 1000U   /* in one set */
@@ -15,10 +16,19 @@
 #define RULE_MAX_GLOB_BYTES 95U /* without the final NUL, as for a probe's name */
 #define RULE_MAX_NAME_BYTES 95U /* likewise */
 #define RULE_MAX_BURST 1000000U
+#define RULE_MAX_COUNT 10000U
 
 enum {
     ACTION_STACK = 1,
     ACTION_SNAPSHOT = 2,
+};
+
+/* A threshold that follows each probe's own history. */
+struct learning {
+    double percentile; /* 0: the rule does not learn */
+    double multiple;
+    uint64_t floor_ns;
+    uint32_t min_samples;
 };
 
 /* Texts are UTF-8, not empty, and free of control characters. A name may hold '/', '*' or '"'. */
@@ -28,6 +38,12 @@ struct rule {
     size_t probe_count;
     uint64_t threshold_ns; /* 0: none */
     uint64_t timeout_ns;   /* 0: none */
+    struct learning learning;
+    uint64_t period_ns; /* 0: none. It excludes a threshold. */
+    uint64_t tolerance_ns;
+    struct when when;
+    uint32_t count;     /* 0: none */
+    uint64_t within_ns; /* 0: any time */
     uint64_t before_ns;
     uint64_t after_ns;
     uint64_t warmup_ns;
@@ -39,6 +55,31 @@ struct rule {
 
 /* What a rule has where its keys say nothing. */
 extern const struct rule default_rule;
+
+static inline bool rule_learns(const struct rule *rule)
+{
+    return rule->learning.percentile > 0;
+}
+
+/* Whether a host needs more than one number to judge by it; see tracker/common/clauses.h. */
+static inline bool rule_is_clause(const struct rule *rule)
+{
+    return rule->when.test_count != 0 || rule->period_ns != 0 || rule_learns(rule);
+}
+
+/* What a duration must not exceed when it ends; 0 if that is learned. */
+static inline uint64_t rule_limit_ns(const struct rule *rule)
+{
+    if (rule->period_ns != 0)
+        return rule->period_ns + rule->tolerance_ns;
+    return rule->threshold_ns != 0 || rule_learns(rule) ? rule->threshold_ns : rule->timeout_ns;
+}
+
+/* What a lap must not fall short of. */
+static inline uint64_t rule_shortest_ns(const struct rule *rule)
+{
+    return rule->period_ns > rule->tolerance_ns ? rule->period_ns - rule->tolerance_ns : 0;
+}
 
 /* Starts out zeroed. Adding to a set may move its rules, and rename the unnamed ones. */
 struct rule_set {

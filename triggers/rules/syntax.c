@@ -60,6 +60,27 @@ static void plain_spaces(char *text)
     }
 }
 
+/* A copy to free(), with quotes around each integer that a double might round. */
+static char *quote_long_integers(const char *text)
+{
+    char *quoted = must_calloc(2 * strlen(text) + 1, 1);
+    char *end = quoted;
+
+    for (size_t size = 0; *text != '\0'; text += size) {
+        const char *digits = text + (*text == '-');
+        const size_t count = strspn(digits, "0123456789");
+
+        size = token_size(text);
+
+        const bool is_long = count >= 16 && count <= 20 && digits + count == text + size;
+
+        end = stpcpy(end, is_long ? "\"" : "");
+        end = mempcpy(end, text, size);
+        end = stpcpy(end, is_long ? "\"" : "");
+    }
+    return quoted;
+}
+
 static bool lacks_quotes(const char *token)
 {
     if (strchr(SEPARATORS "\"", *token))
@@ -136,12 +157,14 @@ static void explain(const char *text, const json_error_t *failure, struct error 
 
 json_t *syntax_parse(const void *bytes, size_t size, struct error *error)
 {
-    char *text = encoding_to_utf8(bytes, size, error);
-    if (!text)
+    char *typed = encoding_to_utf8(bytes, size, error);
+    if (!typed)
         return NULL;
 
     json_error_t failure;
-    plain_spaces(text);
+    plain_spaces(typed);
+    char *text = quote_long_integers(typed);
+    free(typed);
     json_t *document = json_loads(text, LOAD_FLAGS, &failure);
     if (!document)
         explain(text, &failure, error);

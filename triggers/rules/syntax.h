@@ -10,7 +10,10 @@
 #define RULE_EXAMPLE "{\"probe\": \"libm.*\", \"threshold\": \"1us\"}"
 #define RULES_EXAMPLE "{\"rules\": [" RULE_EXAMPLE "]}"
 
-/* Returns a new value whose numbers are all reals, or NULL and the line, the cause and the cure. */
+/*
+ * Returns a new value, or NULL and the line, the cause and the cure. Numbers are all reals, but
+ * integers of 16 to 20 digits become strings, so that none is rounded.
+ */
 json_t *syntax_parse(const void *bytes, size_t size, struct error *error);
 
 #endif

@@ -86,6 +86,8 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
         .has_outcome = record.flags & BREACH_HAS_OUTCOME,
         .outcome = record.outcome,
         .own_threshold_ns = record.own_threshold_ns,
+        .meta = record.meta,
+        .enclosure = record.enclosure,
         .is_manual = record.kind == BREACH_MANUAL,
         .is_keyed = record.kind != BREACH_MANUAL && (kind == RECORD_END || kind == RECORD_CANCEL),
     };
@@ -100,6 +102,7 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
     /* The reclaimer made this record, but is no thread of the program's. */
     if (record.kind == BREACH_ABANDONED)
         breach->thread = beginner_of(segment, &record);
+    memcpy(breach->value_words, record.values, sizeof(record.values));
     decode_values(segment, record.meta, record.values, breach->values);
     return true;
 }

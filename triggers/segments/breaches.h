@@ -21,6 +21,11 @@ struct seen_breach {
     uint64_t duration_ticks;
     uint64_t caller_pc;
     struct value values[MAX_VALUES];
+    /* For conditions_hold(): */
+    uint32_t meta;
+    uint64_t value_words[RECORD_MAX_VALUE_WORDS];
+    struct enclosure enclosure;
+
     bool is_manual; /* slowtrap_snapshot(): there is no probe, duration or value */
     bool is_keyed;
     struct operation_key key;

@@ -1,5 +1,8 @@
 #include "triggers/segments/openings.h"
 
+#include <string.h>
+
+#include "tracker/common/conditions.h"
 #include "triggers/segments/decode.h"
 #include "triggers/segments/timebase.h"
 
@@ -88,12 +91,15 @@ bool opening_copy(const struct segment *segment, const struct open_item *item, u
         .kind = "timeout",
         .probe_index = item->probe_index,
         .thread_index = item->thread_index,
+        .meta = meta_make(item->kind, item->probe_index, 0),
         .end_ticks = now_ticks,
         .duration_ticks = ticks_minus(now_ticks, item->begin_ticks),
     };
     if (item->kind != RECORD_LAP) {
         const struct opening opening = *opening_of(segment, item);
 
+        breach->meta |= meta_shape(opening.meta);
+        memcpy(breach->value_words, opening.values, sizeof(opening.values));
         decode_values(segment, opening.meta, opening.values, breach->values);
     }
     if (item->kind == RECORD_BEGIN)
@@ -103,5 +109,8 @@ bool opening_copy(const struct segment *segment, const struct open_item *item, u
     breach->thread = thread_identity_copy(&segment->threads[breach->thread_index]->area->thread);
     if (breach->is_keyed && breach->thread.tid != breach->begin_tid)
         breach->thread = (struct thread_identity){.tid = breach->begin_tid};
+    else
+        enclosure_read(&breach->enclosure, segment->threads[breach->thread_index]->area,
+                       item->begin_ticks);
     return opening_is_open(segment, item);
 }

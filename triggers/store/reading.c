@@ -96,6 +96,8 @@ double incident_excess(const json_t *incident)
 
     if (!limit_ns && !json_object_get(incident, "threshold_ns"))
         return 1;
+    if (json_is_true(json_object_get(incident, "early")))
+        return 2 - (double)field_count(incident, "duration_ns") / (double)(limit_ns ? limit_ns : 1);
     return (double)field_count(incident, "duration_ns") / (double)(limit_ns ? limit_ns : 1);
 }
 

@@ -1,0 +1,44 @@
+/*
+ * The one judge of conditions, for host and monitor. Realtime, and safe in signal handlers. The
+ * tests and all that the facts point to may lie in a segment, and change while they are read.
+ */
+#ifndef TRACKER_COMMON_CONDITIONS_H
+#define TRACKER_COMMON_CONDITIONS_H
+
+#include "tracker/common/layout.h"
+
+/* What is known of a call. */
+struct facts {
+    const struct segment_header *header;
+    const char *thread_name; /* of up to THREAD_NAME_BYTES */
+    uint32_t meta;
+    const uint64_t *values;
+    const struct enclosure *enclosure;
+};
+
+/* Whether the tests pass, apart from those of the process. */
+bool conditions_hold(const struct test *tests, uint32_t count, const struct facts *facts);
+
+/* Whether the tests of the process pass. `name` is of up to PROCESS_NAME_BYTES. */
+bool conditions_admit_process(const struct test *tests, uint32_t count, const char *name);
+
+/* Whether the probe has a value of this name, or may have one under this default name. */
+bool conditions_know_value(const struct segment_probe *probe, const char *name);
+
+/* The spans that are open on a thread, and began before `before_ticks`. */
+void enclosure_read(struct enclosure *enclosure, const struct thread_area *area,
+                    uint64_t before_ticks);
+
+/* Opens or closes the gate of the area's thread, as its name and the segment's clauses say. */
+void conditions_gate_thread(const struct segment_header *header, struct thread_area *area);
+
+/* The same run, cut to what a table holds. */
+static inline struct test_run test_run_bounded(const struct test_run *shared)
+{
+    const uint16_t first = load_relaxed(&shared->first) % MAX_TESTS;
+    const uint16_t count = load_relaxed(&shared->count);
+
+    return (struct test_run){first, count <= MAX_TESTS - first ? count : 0};
+}
+
+#endif

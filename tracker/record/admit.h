@@ -1,0 +1,13 @@
+/*
+ * Decides whether a call that is outside its probe's tightest limits is a breach of any rule. One
+ * that is not leaves no trace among the breaches, and so crowds none out. Realtime.
+ */
+#ifndef TRACKER_RECORD_ADMIT_H
+#define TRACKER_RECORD_ADMIT_H
+
+#include "tracker/record/breach.h"
+
+/* Keeps the breach and returns true, if it is one. */
+bool admit_breach(struct thread *thread, const struct breach *breach);
+
+#endif

@@ -1,0 +1,114 @@
+/* Lays the rules out as a policy. The first pass only measures. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tracker/common/policy.h"
+#include "triggers/base/memory.h"
+#include "triggers/base/random.h"
+#include "triggers/monitor/publish.h"
+#include "triggers/segments/timebase.h"
+
+#define UNREACHABLE_THRESHOLD_NS (UINT64_MAX - 1)
+
+struct compiler {
+    struct policy *policy; /* NULL while only measuring */
+    uint32_t entry_count;
+    uint16_t clause_count;
+    uint16_t test_count;
+    size_t glob_offset;
+};
+
+static void add_glob(struct compiler *compiler, const char *glob, struct policy_entry entry)
+{
+    if (compiler->policy) {
+        entry.glob_offset = (uint32_t)compiler->glob_offset;
+        compiler->policy->entries[compiler->entry_count] = entry;
+        memcpy((char *)compiler->policy + compiler->glob_offset, glob, strlen(glob) + 1);
+    }
+    compiler->entry_count++;
+    compiler->glob_offset += strlen(glob) + 1;
+}
+
+static struct test_run add_tests(struct compiler *compiler, const struct when *when)
+{
+    const struct test_run run = {compiler->test_count, (uint16_t)when->test_count};
+
+    for (uint32_t i = 0; compiler->policy && i < run.count; i++)
+        ((struct test *)policy_tests(compiler->policy))[run.first + i] = when->tests[i];
+    compiler->test_count = (uint16_t)(run.first + run.count);
+    return run;
+}
+
+/* Returns its index plus one. */
+static uint32_t add_clause(struct compiler *compiler, const struct rule *rule)
+{
+    const struct clause clause = {
+        .longest = rule_learns(rule) ? UINT64_MAX : rule_limit_ns(rule),
+        .shortest = rule_shortest_ns(rule),
+        .flags = (rule_learns(rule) ? CLAUSE_LEARNS : 0) | (rule->period_ns ? CLAUSE_LAPS_ONLY : 0),
+        .tests = add_tests(compiler, &rule->when),
+    };
+
+    if (compiler->policy)
+        ((struct clause *)policy_clauses(compiler->policy))[compiler->clause_count] = clause;
+    return ++compiler->clause_count;
+}
+
+static void add_recorded_threads(struct compiler *compiler, const json_t *record)
+{
+    struct when threads = {0};
+
+    when_add_globs(&threads, TEST_THREAD, json_object_get(record, "threads"));
+
+    const struct test_run run = add_tests(compiler, &threads);
+
+    if (compiler->policy)
+        compiler->policy->recorded_threads = run;
+    when_free(&threads);
+}
+
+static void add_all(struct compiler *compiler, const struct monitor *monitor)
+{
+    for (size_t i = 0; i < monitor->rules.count; i++) {
+        const struct rule *rule = &monitor->rules.rules[i];
+        const struct policy_entry entry = {
+            .threshold_ns = rule_limit_ns(rule),
+            .clause = rule_is_clause(rule) ? add_clause(compiler, rule) : 0,
+        };
+
+        for (size_t j = 0; j < rule->probe_count; j++)
+            add_glob(compiler, rule->probes[j], entry);
+    }
+    if (monitor->options.also_timed)
+        add_glob(compiler, monitor->options.also_timed,
+                 (struct policy_entry){.threshold_ns = UNREACHABLE_THRESHOLD_NS});
+    for (size_t i = 0; rules_streamed_glob(&monitor->rules, i); i++)
+        add_glob(compiler, rules_streamed_glob(&monitor->rules, i),
+                 (struct policy_entry){.threshold_ns = UINT64_MAX, .streams = true});
+    add_recorded_threads(compiler, monitor->rules.record);
+}
+
+void publish_compile(struct monitor *monitor)
+{
+    struct compiler measured = {0};
+
+    add_all(&measured, monitor);
+
+    const size_t globs_start =
+        sizeof(struct policy) + measured.entry_count * sizeof(struct policy_entry) +
+        measured.clause_count * sizeof(struct clause) + measured.test_count * sizeof(struct test);
+
+    free(monitor->policy);
+    monitor->policy_bytes = globs_start + measured.glob_offset + 1;
+    monitor->policy = must_calloc(1, monitor->policy_bytes);
+    *monitor->policy = (struct policy){
+        .magic = SEGMENT_MAGIC,
+        .version = POLICY_VERSION,
+        .stamp = (uint32_t)random_bits() | 1U,
+        .counter_hz = timebase_now(CLOCK_SOURCE_COUNTER).hz,
+        .entry_count = measured.entry_count,
+        .clause_count = measured.clause_count,
+        .test_count = measured.test_count,
+    };
+    add_all(&(struct compiler){.policy = monitor->policy, .glob_offset = globs_start}, monitor);
+}

@@ -12,7 +12,13 @@
 
 #define GENERAL_FORM __attribute__((noinline)) static
 
-/* NULL unless the thread is set up, the clock is the counter, and nothing is streamed. */
+/* NULL unless the thread is set up and the clock is the counter. */
+HOT_INLINE struct thread *counting_thread(void)
+{
+    return likely(host.clock_source == CLOCK_SOURCE_COUNTER) ? current_thread : NULL;
+}
+
+/* The same, and NULL if anything is streamed. */
 HOT_INLINE struct thread *ordinary_thread(void)
 {
     return likely(load_relaxed(&host.is_ordinary)) ? current_thread : NULL;
@@ -70,7 +76,7 @@ GENERAL_FORM void open_any_span(struct slowtrap_span *span, struct slowtrap_prob
 void slowtrap_impl_span_open(struct slowtrap_span *span, struct slowtrap_probe *probe)
 {
     const uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa();
-    struct thread *thread = ordinary_thread();
+    struct thread *thread = counting_thread();
     const uint32_t depth = likely(thread) ? load_relaxed(&thread->area->span_depth) : 0;
 
     if (unlikely(!thread) ||

@@ -26,7 +26,7 @@ HOT_INLINE void measure_write_unstreamed(const struct thread *thread,
 HOT_INLINE void measure_write(const struct thread *thread, const struct ring_entry *entry)
 {
     measure_write_unstreamed(thread, entry);
-    if (unlikely(thread->stream)) {
+    if (unlikely(thread->stream) && stream_takes(entry->meta)) {
         const struct ring_entry copy = *entry; /* so that `*entry` can stay in registers */
 
         stream_write(thread, &copy);

@@ -6,9 +6,16 @@
 #ifndef TRACKER_RECORD_STREAM_H
 #define TRACKER_RECORD_STREAM_H
 
+#include "tracker/host.h"
 #include "tracker/thread.h"
 
-/* Writes the entry if its probe is streamed. The thread has a stream ring. Realtime. */
+HOT_INLINE bool stream_takes(uint32_t meta)
+{
+    return load_relaxed(&host.header->probes[meta_probe(meta)].is_streamed) ||
+           meta_kind(meta) == RECORD_THREAD_END;
+}
+
+/* The thread has a stream ring. Realtime. */
 void stream_write(const struct thread *thread, const struct ring_entry *entry);
 
 #endif

@@ -45,6 +45,31 @@ static void evict(struct store *store, const char *name)
     free(path);
 }
 
+static void uncache_file(int folder_fd, const char *name, void *unused)
+{
+    const int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+    (void)unused;
+    if (fd < 0)
+        return;
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    close(fd);
+}
+
+/*
+ * A stream must not fill the page cache. The first call for a chunk starts its writing to disk,
+ * and a later one frees its pages.
+ */
+static void uncache(int stream_fd, const char *name)
+{
+    const int fd = folder_open(stream_fd, name);
+
+    if (fd < 0)
+        return;
+    folder_visit(fd, uncache_file, NULL);
+    close(fd);
+}
+
 void chunks_enforce(struct store *store)
 {
     const int fd = folder_open(store->fd, STREAM_FOLDER);
@@ -88,6 +113,11 @@ int chunks_add(struct store *store, int drafts_fd, const char *draft, const char
 
     const int result = renameat(drafts_fd, draft, fd, name) == 0 ? 0 : -errno;
 
+    if (store->last_chunk)
+        uncache(fd, store->last_chunk);
+    uncache(fd, name);
+    free(store->last_chunk);
+    store->last_chunk = must_strdup(name);
     close(fd);
     chunks_enforce(store);
     budget_enforce(store, 0);

@@ -18,6 +18,7 @@ struct store {
     bool lacks_incidents; /* that another writer may have saved */
     struct shelves shelves;
     json_t *chunks;        /* the name of each, to its size; or NULL */
+    char *last_chunk;      /* that this store added, or NULL */
     uint64_t stream_bytes; /* theirs, and room for the next */
     uint64_t budget_bytes;
     uint64_t listing_due_ns;

@@ -138,6 +138,7 @@ void store_close(struct store *store)
     stats_free(&store->unsaved_losses);
     json_decref(store->identities);
     json_decref(store->chunks);
+    free(store->last_chunk);
     shelves_free(&store->shelves);
     if (store->fd >= 0)
         close(store->fd);

@@ -14,7 +14,7 @@ PACE_PER_S = 2_050_000  # so that the pace reached is not below the target by a 
 
 
 def paced(bench: Bench) -> Iterator[Row]:
-    count = 100_000 * bench.repeats(60)
+    count = 100_000 * bench.repeats(40)
     options = ["--stream", "bench.paced", "--budget", "1GiB"]
     host = bench.watch([armed("bench.paced")], bench.program("paced"), options=options)
     per_s = count / host.ask(f"{count} {PACE_PER_S}")["ns"] * 1e9

@@ -24,9 +24,9 @@ static void open_chunk(struct chunk *chunk)
     if (chunk->open_result < 0)
         return;
     uname(&machine);
-    chunk->writer = trace_writer_create(
-        draft_folder(chunk->draft),
-        &(struct trace_info){chunk->realtime_offset_ns, "", machine.nodename});
+    chunk->writer =
+        trace_writer_create(draft_folder(chunk->draft),
+                            &(struct trace_info){chunk->realtime_offset_ns, "", machine.nodename});
     if (chunk->unwritten_events != 0)
         trace_stream_write(
             trace_writer_add_stream(chunk->writer, &(struct trace_thread){0, 0, "slowtrap"}),

@@ -168,8 +168,8 @@ static void take_record(struct streamer *streamer, struct stream_source *source,
 }
 
 /* Takes the records of one thread, from `first` on, and returns where the next thread's start. */
-static size_t take_thread(struct streamer *streamer, struct stream_source *source, struct lane *lane,
-                          size_t first)
+static size_t take_thread(struct streamer *streamer, struct stream_source *source,
+                          struct lane *lane, size_t first)
 {
     const struct batch *batch = &streamer->batch;
     struct thread_identity owner = batch->owner;

@@ -105,8 +105,8 @@ static bool copy_records(struct tap *tap, const struct rings *rings, struct batc
     return has_gap && !was_overrun;
 }
 
-void tap_fetch(struct tap *tap, struct segment *segment, struct known_thread *thread,
-               bool may_wait, struct batch *batch)
+void tap_fetch(struct tap *tap, struct segment *segment, struct known_thread *thread, bool may_wait,
+               struct batch *batch)
 {
     const struct rings rings = find_rings(tap, segment, thread);
 

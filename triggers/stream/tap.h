@@ -31,13 +31,14 @@ struct tap {
 };
 
 /* Fills the batch, and takes nothing yet. `may_wait`: there will be another call. */
-void tap_fetch(struct tap *tap, struct segment *segment, struct known_thread *thread,
-               bool may_wait, struct batch *batch);
+void tap_fetch(struct tap *tap, struct segment *segment, struct known_thread *thread, bool may_wait,
+               struct batch *batch);
 
 /* Takes the batch's next record, and returns the number of events that were lost before it. */
 uint32_t tap_take(struct tap *tap, const struct tapped_record *tapped);
 
-/* For an ended host: takes the events that were begun and not finished, and returns their number. */
+/* For an ended host: takes the events that were begun and not finished, and returns their number.
+ */
 uint32_t tap_take_rest(struct tap *tap);
 
 /* Notes in the segment that all that was taken is dealt with, so the next monitor goes on there. */

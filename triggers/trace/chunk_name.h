@@ -1,4 +1,5 @@
-/* A streamed trace is a folder of chunks. Each is a trace, named for the time of its first event. */
+/* A streamed trace is a folder of chunks. Each is a trace, named for the time of its first event.
+ */
 #ifndef TRIGGERS_TRACE_CHUNK_NAME_H
 #define TRIGGERS_TRACE_CHUNK_NAME_H
 

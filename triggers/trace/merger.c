@@ -132,8 +132,8 @@ const struct trace_info *merger_info(const struct merger *merger)
     return &merger->metadata.info;
 }
 
-int merger_next(struct merger *merger, struct event *event,
-                      const struct trace_thread **thread, struct error *error)
+int merger_next(struct merger *merger, struct event *event, const struct trace_thread **thread,
+                struct error *error)
 {
     if (merger->is_top_read) {
         if (!advance(merger, merger->heap[0]))

@@ -27,7 +27,7 @@ MODES = {
     "full trace": ["--stream", "io.*"],
 }
 TIMED = 'from=$EPOCHREALTIME; "$@" >/dev/null && echo "${from/,/.} ${EPOCHREALTIME/,/.}"'
-HACKBENCH = ["hackbench", "--groups", "1", "--loops", "1000"]
+HACKBENCH = ["hackbench", "--groups", "1", "--loops"]
 
 
 def make_archive(path: Path, files: int) -> None:
@@ -84,4 +84,5 @@ def run(bench: Bench) -> Iterator[Row]:
     archive = bench.folder() / "tree.tar.gz"
     make_archive(archive, 100 * bench.repeats(20))
     yield from compare(bench, "tar -xz", ["tar", "-xzf", str(archive)], Limit(3))
-    yield from compare(bench, "hackbench", HACKBENCH, Limit(10))
+    loops = str(25 * bench.repeats(20))
+    yield from compare(bench, "hackbench", [*HACKBENCH, loops], Limit(10))

@@ -21,6 +21,7 @@
     ROW(monitor) \
     ROW(snapshot) \
     ROW(mark) \
+    ROW(thaw) \
     ROW(check) \
     ROW(list) \
     ROW(show) \

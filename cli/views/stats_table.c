@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/actions/losses.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
 #include "triggers/monitor/monitor.h"
@@ -33,6 +34,7 @@ static const struct {
     {"probe_refused", "probes stayed off: too many, or a name was too long"},
     {"child_unwatched", "forked children could not make a segment"},
     {"reclaim_stall", "times a thread stayed inside a keyed probe, and held up reclamation"},
+    {LOSS_ACTION, "actions failed or were left out; the monitor said why"},
     {LOSS_INCIDENT_WRITE, "incidents could not be written; is the disk full?"},
     {LOSS_INCIDENT_EVICTED, "incidents made way for newer ones; raise --budget"},
     {LOSS_STREAM_EVENT, "streamed events were overwritten unread; raise SLOWTRAP_STREAM_KIB"},

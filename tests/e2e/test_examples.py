@@ -27,4 +27,5 @@ def test_thread_pool_follows_a_request_across_threads(slowtrap, build):
     assert incident["values"] == {"number": 9007199254740881}
     assert incident["thread"].startswith("worker-")
     assert incident.functions[0] == "serve"
+    assert [stage["name"] for stage in incident["stages"]] == ["queue", "work", "reply"]
     assert slowtrap.stats()["pool.request"]["count"] == 2000

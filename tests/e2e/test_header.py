@@ -32,7 +32,7 @@ def test_strict_warnings_and_arguments_evaluated_once(slowtrap, compiler, disabl
 
     assert slowtrap.execute("./a.out").stdout == "0 0\n"
     recording = slowtrap.execute("./a.out", env={"SLOWTRAP": 1})
-    assert recording.stdout == ("0 0\n" if disable else "19 1\n")
+    assert recording.stdout == ("0 0\n" if disable else "30 1\n")
     assert ("slowtrap" in slowtrap.execute("nm", "a.out").stdout) == (not disable)
 
 

@@ -9,8 +9,10 @@ import pytest
 
 ROUNDS = 100_000  # wraps the ring, and reuses every node of the keyed table
 BREACHING_ROUNDS = 2000  # overflows every tier of evidence
-FEW_ROUNDS = 3  # every breach keeps its stack; in a storm a slower one may take it over
+FEW_ROUNDS = 2  # every breach keeps its stack; in a storm a slower one may take it over
 CALM = ["calm.outer", "calm.inner", "calm.named", "calm.mark", "calm.keyed", "libm.fmod"]
+CALM += ["calm.detailed"]
+CODED = ["coded.detailed", "coded.outcome"]  # with a threshold and a callback from code
 SLOW = ["slow.span", "slow.keyed", "slow.named", "slow.lap", "libm.jn"]
 
 
@@ -35,6 +37,7 @@ def test_probes_and_breaches_make_no_system_call(slowtrap, build, breaching):
     stats = slowtrap.stats()
     assert {name: stats[name]["count"] for name in CALM} == dict.fromkeys(CALM, ROUNDS)
     assert stats["calm.lap"]["count"] == ROUNDS - 1
+    assert [stats[name]["breaches"] for name in CODED] == [breaching, breaching]
     for name in SLOW:
         breaches = breaching - (name == "slow.lap")
         assert (stats[name]["count"], stats[name]["breaches"]) == (breaches, breaches), name

@@ -85,6 +85,7 @@ struct segment_probe {
     uint64_t rule_threshold_ticks;
     uint64_t own_threshold_ticks; /* from slowtrap_set_threshold(); 0: none */
     uint64_t own_threshold_ns;
+    uint64_t is_on_when_thawed; /* see triggers/segments/freezing.h */
     /* The monitor's own counts, kept here so that they outlive it. */
     uint32_t timeouts;
     uint32_t incidents;
@@ -94,6 +95,22 @@ struct segment_probe {
     char name[PROBE_NAME_BYTES];
     char value_names[4][VALUE_NAME_BYTES];
 };
+
+#define STILL_FROZEN UINT64_MAX
+
+static inline void layout_freeze_probe(struct segment_probe *probe)
+{
+    if (__atomic_exchange_n(&probe->on, 0, __ATOMIC_RELAXED))
+        store_relaxed(&probe->is_on_when_thawed, 1);
+}
+
+static inline void layout_thaw_probe(struct segment_probe *probe)
+{
+    if (!load_relaxed(&probe->is_on_when_thawed))
+        return;
+    store_relaxed(&probe->is_on_when_thawed, 0);
+    store_release(&probe->on, 1);
+}
 
 struct segment_module {
     uint64_t bias;
@@ -161,6 +178,8 @@ struct segment_header {
     uint16_t marks_endings;       /* _exit() sets `exited` too, and `leaving` is kept */
     uint16_t ending_is_judged;    /* the monitor's */
     uint64_t notes_added;         /* by `slowtrap mark` */
+    uint64_t frozen_ticks;        /* the monitor's: when the last freeze began */
+    uint64_t thawed_ticks;        /* and when it ended, or STILL_FROZEN */
     uint64_t losses[LOSS_KINDS];
     struct segment_area operations;
     struct segment_area threads[MAX_THREADS];

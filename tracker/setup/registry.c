@@ -149,6 +149,8 @@ int registry_add(const char *name, const char *const *value_names, uint32_t flag
     refresh_policy();
     install_clauses();
     policy_apply(loaded.policy, &host.header->process, name, entry);
+    if (load_relaxed(&host.header->thawed_ticks) == STILL_FROZEN)
+        layout_freeze_probe(entry);
     store_relaxed(&probe_count, probe_count + 1);
     *slot = (uint16_t)probe_count;
     store_release(&host.header->probe_count, probe_count);
@@ -186,6 +188,8 @@ void registry_inherit(struct segment_header *child)
         policy_unlearn(&child->probes[i]); /* the child has a history of its own */
     }
     inherit_clauses(&child->clauses);
+    for (uint32_t i = 0; i < probe_count; i++)
+        layout_thaw_probe(&child->probes[i]);
     child->probe_count = probe_count;
     child->policy_stamp = host.header->policy_stamp;
 }

@@ -9,6 +9,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_json.h"
 #include "triggers/monitor/incident_stack.h"
+#include "triggers/rules/actions.h"
 #include "triggers/segments/history_trace.h"
 
 static int write_trace(const struct round *round, struct pending_incident *incident,
@@ -78,6 +79,24 @@ static void note_success(struct monitor *monitor, const json_t *json, const char
         monitor->options.on_incident(json, path);
 }
 
+static void act(const struct round *round, const struct pending_incident *incident,
+                enum action_moment moment, const json_t *json, const char *path)
+{
+    const struct occasion occasion = {
+        .rule = incident->rule,
+        .segment = round->host->segment,
+        .host_lives = round->host->lives,
+        .begin_ticks = ticks_minus(incident->breach.end_ticks, incident->breach.duration_ticks),
+        .incident = json,
+        .path = path,
+    };
+
+    for (size_t i = 0; i < action_vocabulary.count; i++) {
+        if ((incident->rule->actions & rule_actions[i].bit) && rule_actions[i].moment == moment)
+            rule_actions[i].run(&occasion);
+    }
+}
+
 static char *save(struct round *round, struct pending_incident *incident, const char *subject,
                   json_t *json)
 {
@@ -90,6 +109,8 @@ static char *save(struct round *round, struct pending_incident *incident, const 
         note_success(round->monitor, json, path);
     else if (result != -EEXIST)
         note_failure(round->monitor, result);
+    if (result != -EEXIST)
+        act(round, incident, ACT_AFTER_WRITING, json, path);
     free(name);
     json_decref(json);
     return path;
@@ -99,6 +120,9 @@ void incident_save(struct round *round, struct pending_incident *incident)
 {
     const struct segment *segment = round->host->segment;
     const uint32_t probe_index = incident->breach.probe_index;
+
+    act(round, incident, ACT_BEFORE_WRITING, NULL, NULL);
+
     char *path =
         save(round, incident, segment->probes[probe_index]->name, incident_json(round, incident));
 

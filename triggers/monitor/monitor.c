@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/actions/command.h"
+#include "triggers/actions/losses.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/random.h"
 #include "triggers/monitor/accounts.h"
@@ -150,6 +152,14 @@ static uint64_t poll_interval_ns(struct monitor *monitor, uint64_t now_ns)
     return monitor->options.poll_ns;
 }
 
+static void count_failed_actions(struct monitor *monitor)
+{
+    const uint64_t count = action_losses_take();
+
+    if (count != 0)
+        stats_add_loss(&monitor->own, LOSS_ACTION, count);
+}
+
 /* Returns when there is more to do. */
 static uint64_t do_what_is_due(struct monitor *monitor)
 {
@@ -164,6 +174,8 @@ static uint64_t do_what_is_due(struct monitor *monitor)
 
     if (monitor->streamer)
         streamer_keep_time(monitor->streamer, now_ns);
+    commands_tend();
+    count_failed_actions(monitor);
     /* In a backlog, ended hosts must not pile up with their descriptors. */
     if (now_ns >= monitor->stats_due_ns || (monitor->ended && monitor->rescan_due_ns == 0))
         accounts_flush(monitor, false);
@@ -205,6 +217,8 @@ const struct monitor_outcome *monitor_finish(struct monitor *monitor)
         do_what_is_due(monitor);
     while (monitor->rescan_due_ns == 0 || has_ended_host(monitor));
     hosts_let_go(monitor);
+    commands_finish();
+    count_failed_actions(monitor);
     set_streaming(monitor, false);
     store_flush_log(monitor->store);
     accounts_flush(monitor, true);

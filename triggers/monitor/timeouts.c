@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "triggers/base/memory.h"
+#include "triggers/segments/freezing.h"
 #include "triggers/segments/openings.h"
 
 #define SHORTEST_PAUSE_NS (250 * NS_PER_US)
@@ -80,6 +81,8 @@ static void judge_due(struct round *round, const struct due_item *due)
 
     if (!opening_copy(segment, &due->item, round->timebase.anchor.ticks, &breach) ||
         !judge_meets(round, &breach, due->state->rule))
+        return;
+    if (freezing_spoils(segment, due->item.begin_ticks, breach.end_ticks))
         return;
     add_relaxed(&segment->header->probes[breach.probe_index].timeouts, 1);
     judge_log(round, &breach);

@@ -8,6 +8,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
 #include "triggers/rules/actions.h"
+#include "triggers/rules/command_keys.h"
 #include "triggers/rules/duration.h"
 #include "triggers/rules/fields.h"
 #include "triggers/rules/limits.h"
@@ -189,6 +190,8 @@ static const struct key keys[] = {
     {"cooldown", read_duration, write_duration, offsetof(struct rule, cooldown_ns)},
     {"burst", read_burst, write_burst, offsetof(struct rule, burst)},
     {"actions", read_actions, write_actions, offsetof(struct rule, actions)},
+    {"command", command_key_read, command_key_write, offsetof(struct rule, command)},
+    {"command_timeout", read_limit, write_limit, offsetof(struct rule, command_timeout_ns)},
 };
 
 static int read_keys(struct rule *rule, json_t *object, struct error *error)
@@ -205,6 +208,8 @@ static int read_keys(struct rule *rule, json_t *object, struct error *error)
         if (values[i] && keys[i].read((char *)rule + keys[i].offset, values[i], &cause) < 0)
             return error_set(error, EINVAL, "%s %s", keys[i].name, cause.message);
     }
+    if (command_keys_settle(rule, error) < 0)
+        return -EINVAL;
     if (rule->probe_count == 0)
         return error_set(error, EINVAL, "no probe; add one, such as \"probe\": \"libm.*\"");
     if (rule->period_ns != 0 && (rule->threshold_ns != 0 || rule_learns(rule)))
@@ -244,6 +249,7 @@ void rule_free(struct rule *rule)
     for (size_t i = 0; i < rule->probe_count; i++)
         free(rule->probes[i]);
     free(rule->probes);
+    json_decref(rule->command);
     free(rule->name);
     when_free(&rule->when);
 }

@@ -21,6 +21,11 @@
 enum {
     ACTION_STACK = 1,
     ACTION_SNAPSHOT = 2,
+    ACTION_LOG = 1 << 8,
+    ACTION_SYSLOG = 1 << 9,
+    ACTION_COMMAND = 1 << 10,
+    ACTION_FREEZE = 1 << 11,
+    ACTION_STOP = 1 << 12,
 };
 
 /* A threshold that follows each probe's own history. */
@@ -50,7 +55,9 @@ struct rule {
     uint64_t cooldown_ns; /* 0: every breach may become an incident */
     uint32_t burst;       /* at least 1 */
     uint32_t actions;     /* ACTION_ bits */
-    bool unnamed;         /* `name` was made from `probes`, and yields to a rule that asks for it */
+    json_t *command;      /* with ACTION_COMMAND an array of strings, else NULL */
+    uint64_t command_timeout_ns;
+    bool unnamed; /* `name` was made from `probes`, and yields to a rule that asks for it */
 };
 
 /* What a rule has where its keys say nothing. */

@@ -5,6 +5,7 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/segments/decode.h"
+#include "triggers/segments/freezing.h"
 
 /* How long a signal handler may take before the breach that it interrupted is given up. */
 #define UNFINISHED_PATIENCE_NS (200 * NS_PER_MS)
@@ -107,6 +108,14 @@ static bool read_record(struct segment *segment, uint32_t thread_index, uint64_t
     return true;
 }
 
+/* An operation that was given up after a freeze may well have ended during it. */
+static bool is_spoilt(const struct segment *segment, const struct seen_breach *breach)
+{
+    return (breach->kind == kind_names[BREACH_REPLACED] ||
+            breach->kind == kind_names[BREACH_ABANDONED]) &&
+           freezing_spoils(segment, breach->end_ticks - breach->duration_ticks, breach->end_ticks);
+}
+
 enum queue_state breaches_next(struct segment *segment, uint32_t thread_index, bool host_lives,
                                struct seen_breach *breach)
 {
@@ -115,7 +124,7 @@ enum queue_state breaches_next(struct segment *segment, uint32_t thread_index, b
 
     if (head - thread->breaches_read > BREACH_RECORDS)
         segment->damage = "a queue of breaches was overwritten";
-    while (!segment_damage(segment) && thread->breaches_read != head) {
+    while (!segment_damage(segment) && (int64_t)(head - thread->breaches_read) > 0) {
         const uint64_t serial = thread->breaches_read + 1;
         const bool finished = is_finished(thread, serial);
 
@@ -123,9 +132,10 @@ enum queue_state breaches_next(struct segment *segment, uint32_t thread_index, b
             return QUEUE_UNFINISHED;
         thread->stuck_since_ns = 0;
         thread->breaches_read = serial;
-        if (finished && read_record(segment, thread_index, serial, breach))
+        if (!finished || !read_record(segment, thread_index, serial, breach))
+            add_relaxed(&segment->header->losses[LOSS_BREACH_RECORD], 1);
+        else if (!is_spoilt(segment, breach))
             return QUEUE_TOOK_ONE;
-        add_relaxed(&segment->header->losses[LOSS_BREACH_RECORD], 1);
     }
     return QUEUE_EMPTY;
 }

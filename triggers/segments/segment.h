@@ -46,10 +46,11 @@ struct segment {
     const struct operation *operations;
     uint32_t operation_count;
 
-    int pidfd;           /* or -1; see ending.h */
-    uint64_t area_bytes; /* of all that are mapped */
-    pid_t located_pid;   /* see locate.h */
+    int pidfd;                           /* or -1; see ending.h */
+    uint64_t area_bytes;                 /* of all that are mapped */
+    pid_t located_pid;                   /* see locate.h */
     struct stream_source *stream_source; /* the streamer's, or NULL */
+    uint64_t stopped_ticks;              /* when the action `stop` last took effect */
     const char *damage;
     volatile sig_atomic_t truncated;
 };

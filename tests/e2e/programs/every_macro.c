@@ -13,7 +13,7 @@ static int next(void)
     return ++evaluated;
 }
 
-/* Has 19 calls of next(). */
+/* Has 30 calls of next(). */
 static void fire(int only_a_value)
 {
     struct slowtrap_span span;
@@ -31,6 +31,16 @@ static void fire(int only_a_value)
     SLOWTRAP_LAP(bare);
     SLOWTRAP_LAP(full, next(), next());
     SLOWTRAP_MARK(full, next(), next(), next(), next());
+    SLOWTRAP_STAGE(bare, next(), "stage");
+    SLOWTRAP_END_OUTCOME(bare, next(), next());
+    SLOWTRAP_SPAN_BEGIN(&span, bare);
+    SLOWTRAP_SPAN_END_OUTCOME(&span, next());
+    SLOWTRAP_BEGIN_KEY(bare, "key", 3);
+    SLOWTRAP_BEGIN_KEY(full, next() ? "key" : "", 3, next(), next(), next(), next());
+    SLOWTRAP_STAGE_KEY(full, "key", 3, next() ? "stage" : "");
+    SLOWTRAP_END_KEY_OUTCOME(full, "key", 3, next());
+    if (SLOWTRAP_CANCEL_KEY(bare, "key", 3))
+        SLOWTRAP_END_KEY(bare, "key", 3);
 }
 
 int main(void)

@@ -30,6 +30,9 @@ SLOWTRAP_PROBE(cancelled, "calm.cancelled");
 SLOWTRAP_PROBE(slow_span, "slow.span", "round");
 SLOWTRAP_PROBE(slow_lap, "slow.lap", "round");
 SLOWTRAP_PROBE(slow_keyed, "slow.keyed", "round");
+SLOWTRAP_PROBE(detailed, "calm.detailed", "round");
+SLOWTRAP_PROBE(slow_detailed, "coded.detailed", "round");
+SLOWTRAP_PROBE(slow_outcome, "coded.outcome");
 
 enum stage {
     STARTING,
@@ -46,12 +49,25 @@ static pid_t sealed_tid;
 static struct slowtrap_probe *named_calm;
 static struct slowtrap_probe *named_slow;
 static volatile double number = 2.5;
+static long callbacks;
 
 /* Outlasts a step of the coarsest counter, so that a threshold of 1 ns is breached. */
 static void dawdle(void)
 {
     for (int i = 0; i < 1000; i++)
         (void)number;
+}
+
+static void count_callback(const struct slowtrap_breach *breach, void *count)
+{
+    *(long *)count += breach->has_outcome;
+}
+
+static void ask_from_code(struct slowtrap_probe *probe)
+{
+    if (slowtrap_set_threshold(probe, 1) != 0 ||
+        slowtrap_set_callback(probe, count_callback, &callbacks) != 0)
+        errx(1, "cannot set a threshold and a callback");
 }
 
 static void run_calm_probes(long round)
@@ -72,17 +88,27 @@ static void run_calm_probes(long round)
         SLOWTRAP_END(keyed, round - IN_FLIGHT);
     SLOWTRAP_BEGIN(cancelled, round);
     SLOWTRAP_CANCEL(cancelled, round);
+    SLOWTRAP_BEGIN_KEY(detailed, &round, sizeof(round) - 1, round);
+    SLOWTRAP_STAGE_KEY(detailed, &round, sizeof(round) - 1, "calm");
+    SLOWTRAP_END_KEY(detailed, &round, sizeof(round) - 1);
     number = fmod(number, 100.0);
 }
 
 __attribute__((noinline)) static void run_breaches(long round)
 {
+    struct slowtrap_span span;
+
     SLOWTRAP_LAP(slow_lap, round);
     SLOWTRAP_SCOPE(slow_span, round);
     SLOWTRAP_BEGIN(slow_keyed, round, round);
     slowtrap_begin(named_slow, round, NULL);
+    SLOWTRAP_BEGIN_KEY(slow_detailed, &round, sizeof(round), round);
+    SLOWTRAP_STAGE_KEY(slow_detailed, &round, sizeof(round), "slow");
+    SLOWTRAP_SPAN_BEGIN(&span, slow_outcome);
     dawdle();
     number += 0 * jn(200, number);
+    SLOWTRAP_SPAN_END_OUTCOME(&span, 1);
+    SLOWTRAP_END_KEY_OUTCOME(slow_detailed, &round, sizeof(round), 2);
     slowtrap_end(named_slow, round);
     SLOWTRAP_END(slow_keyed, round);
 }
@@ -176,6 +202,8 @@ int main(int argc, char **argv)
     rounds = strtol(argv[1], NULL, 10);
     breaching_rounds = strtol(argv[2], NULL, 10);
     control = argc > 3 ? argv[3] : "";
+    ask_from_code(SLOWTRAP_HANDLE(slow_detailed));
+    ask_from_code(SLOWTRAP_HANDLE(slow_outcome));
     if (slowtrap_probe_create(&named_calm, "calm.named", (const char *[]){"round"}, 1, 0) != 0 ||
         slowtrap_probe_create(&named_slow, "slow.named", NULL, 0, SLOWTRAP_PROBE_KEYED) != 0 ||
         pthread_create(&thread, NULL, run_sealed, NULL) != 0)
@@ -185,5 +213,5 @@ int main(int argc, char **argv)
 
     stage = RUNNING;
     printf("%ld\n", faults_at(DONE) - before);
-    return 0;
+    return callbacks != 2 * breaching_rounds;
 }

@@ -7,6 +7,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/monitor/follow.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/segments/freezing.h"
 
 /* A glob may well match probes that lack the value, so only a probe that is spelt out counts. */
 static void warn_of_unknown_value(struct rule_state *state, const struct segment *segment,
@@ -108,8 +109,10 @@ void publish_to_host(struct monitor *monitor, struct watched *host)
 {
     struct segment *segment = host->segment;
 
-    if (load_relaxed(&segment->header->policy_stamp) != monitor->policy->stamp)
+    if (load_relaxed(&segment->header->policy_stamp) != monitor->policy->stamp) {
+        freezing_end(segment);
         store_relaxed(&segment->header->policy_stamp, monitor->policy->stamp);
+    }
     install_clauses(monitor, host);
     if (host->matched_probes == segment->probe_count)
         return;

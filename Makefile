@@ -19,6 +19,7 @@ include mk/toolchain.mk
 include mk/host.mk
 include mk/families.mk
 include mk/monitor.mk
+include mk/report.mk
 include mk/examples.mk
 include mk/test.mk
 include mk/fuzz.mk

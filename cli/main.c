@@ -27,6 +27,7 @@
     ROW(show) \
     ROW(dump) \
     ROW(stats) \
+    ROW(report) \
     ROW(doctor) \
     /* end of the table */
 /* clang-format on */

@@ -1,0 +1,171 @@
+#include "cli/report/findings.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/views/phrases.h"
+#include "triggers/base/memory.h"
+#include "triggers/base/text.h"
+#include "triggers/store/fields.h"
+
+/* The innermost frame that has a line, or else the innermost. */
+static json_t *site_in(const json_t *owner)
+{
+    const json_t *stack = json_object_get(owner, "stack");
+    json_t *frame;
+    size_t i;
+
+    json_array_foreach(stack, i, frame) {
+        if (field_count(frame, "line"))
+            return frame;
+    }
+    return json_array_get(stack, 0);
+}
+
+/* A keyed operation is known by where it began: many kinds of work end in one place. */
+static json_t *call_site(const json_t *incident)
+{
+    json_t *began = site_in(json_object_get(incident, "began"));
+
+    return began ? began : site_in(incident);
+}
+
+static char *group_of(const json_t *incident)
+{
+    const json_t *site = call_site(incident);
+    const char *probe = field_text(incident, "probe", NULL);
+
+    if (!probe)
+        return must_format("%s\n%s\n%s", field_text(incident, "kind", ""),
+                           field_text(incident, "process", ""),
+                           field_text(incident, "signal_name", ""));
+    return must_format("%s\n%s\n%s\n%" PRIu64 "\n%s", probe, field_text(site, "function", ""),
+                       field_text(site, "file", field_text(site, "module", "")),
+                       field_count(site, "line"),
+                       field_text(json_object_get(incident, "cause"), "verdict", ""));
+}
+
+static double severity_of(const json_t *incident)
+{
+    const char *kind = field_text(incident, "kind", "");
+
+    if (strcmp(kind, "crash") == 0)
+        return INFINITY;
+    return strcmp(kind, "manual") == 0 ? -1 : incident_excess(incident);
+}
+
+/* Frees `text`. */
+static json_t *take_text(char *text)
+{
+    json_t *json = text_json(text);
+
+    free(text);
+    return json;
+}
+
+static json_t *summary_json(const json_t *incident)
+{
+    static const char *const copied[] = {"kind", "probe", "process",     "thread",
+                                         "time", "call",  "duration_ns", "id"};
+    json_t *fields = json_object();
+    json_t *cause = json_object_get(incident, "cause");
+
+    for (size_t i = 0; i < COUNT_OF(copied); i++) {
+        if (json_object_get(incident, copied[i]))
+            json_object_set(fields, copied[i], json_object_get(incident, copied[i]));
+    }
+    if (json_is_object(cause)) {
+        json_t *brief = json_copy(cause);
+
+        json_object_del(brief, "states");
+        json_object_set_new(fields, "cause", brief);
+    }
+    return json_pack(
+        "{sosososO?so}", "headline",
+        take_text(phrase_headline(incident, json_object_get(incident, "typical_ns"))), "values",
+        take_text(phrase_values(json_object_get(incident, "values"))), "limit",
+        count_json(incident_limit_ns(incident)), "site", call_site(incident), "fields", fields);
+}
+
+void findings_add(struct findings *findings, const struct incident *incident)
+{
+    findings->entries = must_reserve(findings->entries, &findings->capacity, findings->count + 1,
+                                     sizeof(*findings->entries));
+    findings->entries[findings->count++] = (struct entry){
+        .path = must_strdup(incident->path),
+        .summary = summary_json(incident->json),
+        .group = group_of(incident->json),
+        .severity = severity_of(incident->json),
+    };
+}
+
+/* Among equals the newest comes first. */
+static int worst_first(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    const int order = (a->severity < b->severity) - (a->severity > b->severity);
+
+    return order ? order : strcmp(b->path, a->path);
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+
+    return a->place == b->place ? worst_first(a, b) : (a->place > b->place) - (a->place < b->place);
+}
+
+void findings_rank(struct findings *findings)
+{
+    if (findings->count == 0)
+        return;
+
+    json_t *latest = json_object(); /* the index of each group's last entry so far */
+
+    qsort(findings->entries, findings->count, sizeof(*findings->entries), worst_first);
+    for (size_t i = 0; i < findings->count; i++) {
+        struct entry *entry = &findings->entries[i];
+        const json_t *index = json_object_get(latest, entry->group);
+        const struct entry *previous = &findings->entries[as_count(index)];
+
+        entry->finding = index ? previous->finding : findings->finding_count++;
+        entry->place = index ? previous->place + 1 : 0;
+        json_object_set_new_nocheck(latest, entry->group, count_json(i));
+    }
+    json_decref(latest);
+    qsort(findings->entries, findings->count, sizeof(*findings->entries), by_place);
+}
+
+json_t *findings_json(const struct findings *findings, size_t shown)
+{
+    json_t *json = json_array();
+
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct entry *entry = &findings->entries[i];
+
+        if (entry->place == 0 && i < shown)
+            json_array_append_new(json, json_pack("{s[]}", "incidents"));
+
+        json_t *finding = json_array_get(json, entry->finding);
+
+        if (finding)
+            json_object_set_new(finding, "count", count_json(entry->place + 1));
+        if (i < shown)
+            json_array_append_new(json_object_get(finding, "incidents"), count_json(i));
+    }
+    return json;
+}
+
+void findings_free(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        free(findings->entries[i].path);
+        free(findings->entries[i].group);
+        json_decref(findings->entries[i].summary);
+    }
+    free(findings->entries);
+}

@@ -1,0 +1,146 @@
+// What the C files beside this folder write into the page. Durations are in nanoseconds.
+// The scripts of this folder are joined in the order of their names, and share one scope.
+"use strict";
+
+/**
+ * An object straight from incident.json. Any field may be absent or of any type, so it is read
+ * through asText() and its like.
+ * @typedef {Record<string, unknown>} Fields
+ */
+
+/**
+ * @typedef {object} Summary
+ * @property {string} headline
+ * @property {string} values
+ * @property {number} limit 0 if there is none
+ * @property {unknown} site a frame
+ * @property {Fields} fields only a few
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {number} count
+ * @property {number[]} incidents those that are shown, worst first
+ */
+
+/**
+ * @typedef {object} Probe
+ * @property {string} name
+ * @property {number} count
+ * @property {number} breaches
+ * @property {number} dropped
+ * @property {number} limit 0 if there is none
+ * @property {number} p50
+ * @property {number} p99
+ * @property {number} p999
+ * @property {number} max
+ * @property {[duration: number, count: number][]} bins
+ */
+
+/**
+ * @typedef {object} Quote
+ * @property {string} file as the frames name it
+ * @property {string} from the file that was read, from the source folder
+ * @property {number} modified in Unix seconds
+ * @property {[line: number, text: string][]} lines
+ */
+
+/**
+ * @typedef {object} ReportData
+ * @property {string} version
+ * @property {Finding[]} findings
+ * @property {Summary[]} incidents
+ * @property {number} findingCount with those that are not shown
+ * @property {number} incidentCount likewise
+ * @property {Probe[]} probes
+ * @property {string[]} losses
+ * @property {boolean} lacksStats
+ * @property {number} unreadLines of the log of breaches
+ * @property {Quote[]} quotes
+ */
+
+/**
+ * @typedef {object} Cloud
+ * @property {number} total before thinning
+ * @property {[x: number|string, duration: number, weight: number, isBreach: number][]} points
+ */
+
+/** @typedef {{overTime: Cloud, values: {name: string, cloud: Cloud}[]}} Plots */
+
+/**
+ * `start` counts from the begin of the slow operation, or from the crash or snapshot.
+ * @typedef {[kind: string, tid: number, probe: string, start: number, duration: number,
+ *            details: string, id?: string, beganTid?: number]} Slice
+ */
+
+/**
+ * @typedef {object} Timeline
+ * @property {Record<string, string>} threads names by ID
+ * @property {Slice[]} slices
+ * @property {number} total before thinning
+ * @property {boolean} damaged
+ */
+
+/**
+ * A stack's `frames` are indexes into the profile's, innermost first.
+ * @typedef {{tid: number, holder: boolean, syscall: string, frames: number[], count: number}} Stack
+ * @typedef {{frames: unknown[], stacks: Stack[]}} Profile
+ */
+
+/** @typedef {{name: string, fields: Fields, profile: Profile, timeline: ?Timeline}} Detail */
+
+/** @param {string} id @returns {unknown} */
+function readBlock(id)
+{
+    return JSON.parse(document.getElementById(id)?.textContent ?? "null");
+}
+
+const report = /** @type {ReportData} */ (readBlock("report-0"));
+
+/** @param {number} index @returns {Detail} */
+function readDetail(index)
+{
+    return /** @type {Detail} */ (readBlock(`incident-${index}`));
+}
+
+/** @param {number} index @returns {Plots} */
+function readPlots(index)
+{
+    return /** @type {Plots} */ (readBlock(`probe-${index}`));
+}
+
+/** @param {unknown} value @returns {string} */
+function asText(value)
+{
+    return typeof value === "string" ? value : "";
+}
+
+/** @param {unknown} value @returns {number} */
+function asNumber(value)
+{
+    return typeof value === "number" ? value : 0;
+}
+
+/** @param {unknown} value @returns {Fields} */
+function asFields(value)
+{
+    return typeof value === "object" && value ? /** @type {Fields} */ (value) : {};
+}
+
+/** @param {unknown} value @returns {Fields[]} */
+function asList(value)
+{
+    return Array.isArray(value) ? value.map(asFields) : [];
+}
+
+/**
+ * The least and the greatest; of no numbers, Infinity and -Infinity.
+ * @param {number[]} numbers @returns {[number, number]}
+ */
+function extent(numbers)
+{
+    return [
+        numbers.reduce((a, b) => Math.min(a, b), Infinity),
+        numbers.reduce((a, b) => Math.max(a, b), -Infinity)
+    ];
+}

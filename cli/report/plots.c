@@ -1,0 +1,217 @@
+#include "cli/report/plots.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/report/cloud.h"
+#include "cli/report/page.h"
+#include "triggers/base/memory.h"
+#include "triggers/store/fields.h"
+
+/* Programs may give one probe's values different names. */
+#define MAX_VALUE_NAMES (2 * MAX_VALUES)
+#define MAX_LINE_BYTES 16384
+
+struct plot {
+    struct cloud over_time; /* x is Unix time in milliseconds */
+    struct cloud by_value[MAX_VALUE_NAMES];
+    char *value_names[MAX_VALUE_NAMES];
+};
+
+struct plots {
+    json_t *indexes; /* into `items`, by the probe's name */
+    struct plot *items;
+    size_t capacity;
+};
+
+struct plots *plots_new(void)
+{
+    struct plots *plots = must_calloc(1, sizeof(*plots));
+
+    plots->indexes = json_object();
+    return plots;
+}
+
+/* The pointer holds until the next call. */
+static struct plot *plot_of(struct plots *plots, const char *probe)
+{
+    const json_t *known = json_object_get(plots->indexes, probe);
+    const size_t count = json_object_size(plots->indexes);
+
+    if (known)
+        return &plots->items[as_count(known)];
+    plots->items = must_reserve(plots->items, &plots->capacity, count + 1, sizeof(*plots->items));
+    plots->items[count] = (struct plot){0};
+    json_object_set_new_nocheck(plots->indexes, probe, count_json(count));
+    return &plots->items[count];
+}
+
+static void add_value(struct plot *plot, const char *name, double x, uint64_t duration_ns,
+                      bool is_breach)
+{
+    for (size_t i = 0; i < COUNT_OF(plot->value_names); i++) {
+        if (!plot->value_names[i])
+            plot->value_names[i] = must_strdup(name);
+        if (strcmp(plot->value_names[i], name) == 0) {
+            cloud_add(&plot->by_value[i], x, duration_ns, is_breach);
+            return;
+        }
+    }
+}
+
+/* A pointer has no magnitude worth plotting. */
+static bool magnitude_of(const json_t *value, double *x)
+{
+    const char *text = json_string_value(value);
+    char *end;
+
+    *x = json_number_value(value);
+    if (!text)
+        return json_is_number(value);
+    *x = strtod(text, &end);
+    return end != text && !*end && (strncmp(text, "0x", 2) != 0 || strchr(text, 'p'));
+}
+
+void plots_add_call(struct plots *plots, const struct event *event)
+{
+    /* The log and the incidents have names in this form. */
+    json_t *probe = text_json(event->probe->name);
+    struct plot *plot = plot_of(plots, json_string_value(probe));
+
+    for (unsigned i = 0; i < MAX_VALUES && event->values[i].type != VALUE_NONE; i++) {
+        json_t *name = text_json(trace_probe_value_name(event->probe, i));
+        json_t *value = value_json(&event->values[i]);
+        double x;
+
+        if (magnitude_of(value, &x))
+            add_value(plot, json_string_value(name), x, event->duration_ns, false);
+        json_decref(value);
+        json_decref(name);
+    }
+    json_decref(probe);
+}
+
+/* Takes an incident or a line of the log. Returns NULL if it has no probe or no duration. */
+static struct plot *add_breach(struct plots *plots, const json_t *breach)
+{
+    const char *probe = field_text(breach, "probe", NULL);
+    const json_t *duration_ns = json_object_get(breach, "duration_ns");
+    const char *name;
+    json_t *value;
+
+    if (!probe || !is_count(duration_ns))
+        return NULL;
+
+    struct plot *plot = plot_of(plots, probe);
+
+    json_object_foreach(json_object_get(breach, "values"), name, value) {
+        double x;
+
+        if (magnitude_of(value, &x))
+            add_value(plot, name, x, as_count(duration_ns), true);
+    }
+    return plot;
+}
+
+void plots_add_incident(struct plots *plots, const json_t *incident)
+{
+    add_breach(plots, incident);
+}
+
+static bool add_line(struct plots *plots, const char *line)
+{
+    json_t *breach = json_loads(line, 0, NULL);
+    struct tm date = {0};
+    const char *fraction = strptime(field_text(breach, "time", ""), "%Y-%m-%dT%H:%M:%S", &date);
+    struct plot *plot = fraction ? add_breach(plots, breach) : NULL;
+
+    if (plot) {
+        const double seconds = (double)timegm(&date) + (*fraction == '.' ? strtod(fraction, NULL) : 0);
+
+        cloud_add(&plot->over_time, seconds * 1e3, field_count(breach, "duration_ns"), true);
+    }
+    json_decref(breach);
+    return plot != NULL;
+}
+
+static uint64_t add_log_file(struct plots *plots, const char *folder, const char *name)
+{
+    char *path = must_format("%s/%s", folder, name);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status;
+    FILE *in = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r") : NULL;
+    uint64_t unread = 0;
+
+    free(path);
+    if (!in) {
+        if (fd >= 0)
+            close(fd);
+        return 0;
+    }
+    for (char line[MAX_LINE_BYTES]; fgets(line, sizeof(line), in);)
+        unread += !add_line(plots, line);
+    fclose(in);
+    return unread;
+}
+
+uint64_t plots_add_log(struct plots *plots, const char *folder)
+{
+    const uint64_t unread = add_log_file(plots, folder, "breaches.log.1");
+
+    return unread + add_log_file(plots, folder, "breaches.log");
+}
+
+static json_t *finish_plot(struct plot *plot)
+{
+    json_t *values = json_array();
+
+    for (size_t i = 0; i < COUNT_OF(plot->value_names) && plot->value_names[i]; i++) {
+        json_array_append_new(values, json_pack("{soso}", "name", text_json(plot->value_names[i]),
+                                                "cloud", cloud_finish(&plot->by_value[i])));
+        free(plot->value_names[i]);
+    }
+    return json_pack("{soso}", "overTime", cloud_finish(&plot->over_time), "values", values);
+}
+
+static json_t *probe_json(const struct probe_stats *probe)
+{
+    const struct histogram *histogram = &probe->histogram;
+    json_t *bins = json_array();
+
+    for (size_t i = 0; i < histogram->bin_count; i++)
+        json_array_append_new(bins, json_pack("[oo]", count_json(histogram->bins[i].middle_ns),
+                                              count_json(histogram->bins[i].count)));
+    return json_pack("{sosososososososososo}", "name", text_json(probe->name), "count",
+                     count_json(probe->count), "breaches", count_json(probe->breaches), "dropped",
+                     count_json(probe->dropped), "limit", count_json(probe->threshold_ns), "p50",
+                     count_json(histogram_percentile(histogram, 0.5, probe->max_ns)), "p99",
+                     count_json(histogram_percentile(histogram, 0.99, probe->max_ns)), "p999",
+                     count_json(histogram_percentile(histogram, 0.999, probe->max_ns)), "max",
+                     count_json(probe->max_ns), "bins", bins);
+}
+
+json_t *plots_finish(struct plots *plots, struct stats *stats, FILE *out)
+{
+    json_t *probes = json_array();
+    const char *name;
+    json_t *index;
+
+    json_object_foreach(plots->indexes, name, index)
+        stats_probe(stats, name);
+    for (size_t i = 0; i < stats->probe_count; i++) {
+        const struct probe_stats *probe = stats->probes[i];
+
+        if (!probe->count && !probe->breaches && !json_object_get(plots->indexes, probe->name))
+            continue;
+        page_block(out, "probe", json_array_size(probes), finish_plot(plot_of(plots, probe->name)));
+        json_array_append_new(probes, probe_json(probe));
+    }
+    json_decref(plots->indexes);
+    free(plots->items);
+    free(plots);
+    return probes;
+}

@@ -1,0 +1,14 @@
+/* An incident's history, as the report draws it. */
+#ifndef CLI_REPORT_TIMELINE_H
+#define CLI_REPORT_TIMELINE_H
+
+#include "cli/report/plots.h"
+#include "triggers/store/reading.h"
+
+/*
+ * Returns a new `Timeline` of page/data.js with at most `budget` slices, or NULL if the incident
+ * has no trace. Every call of the history also goes into `plots`.
+ */
+json_t *timeline_json(const struct incident *incident, size_t budget, struct plots *plots);
+
+#endif

@@ -145,7 +145,8 @@ const struct command report_command = {
     .summary = "write findings, plots and timelines as one HTML file",
     .help = "Usage: slowtrap report [DIR | INCIDENT] [-o FILE] [--source DIR | --no-source]\n\n"
             "Writes one HTML file that works offline and can be attached to a bug. DIR is\n"
-            "by default " DEFAULT_OUTPUT_FOLDER ". The report quotes the lines around each frame, from\n"
+            "by default " DEFAULT_OUTPUT_FOLDER
+            ". The report quotes the lines around each frame, from\n"
             "source files under the working folder, and names the files that it quoted.\n\n"
             "Options:\n"
             "  -o, --output FILE  by default " DEFAULT_REPORT "; - is standard output\n"

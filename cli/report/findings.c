@@ -82,11 +82,11 @@ static json_t *summary_json(const json_t *incident)
         json_object_del(brief, "states");
         json_object_set_new(fields, "cause", brief);
     }
-    return json_pack(
-        "{sosososO?so}", "headline",
-        take_text(phrase_headline(incident, json_object_get(incident, "typical_ns"))), "values",
-        take_text(phrase_values(json_object_get(incident, "values"))), "limit",
-        count_json(incident_limit_ns(incident)), "site", call_site(incident), "fields", fields);
+    return json_pack("{sosososO?so}", "headline",
+                     take_text(phrase_headline(incident, json_object_get(incident, "typical_ns"))),
+                     "values", take_text(phrase_values(json_object_get(incident, "values"))),
+                     "limit", count_json(incident_limit_ns(incident)), "site", call_site(incident),
+                     "fields", fields);
 }
 
 void findings_add(struct findings *findings, const struct incident *incident)

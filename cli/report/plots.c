@@ -130,7 +130,8 @@ static bool add_line(struct plots *plots, const char *line)
     struct plot *plot = fraction ? add_breach(plots, breach) : NULL;
 
     if (plot) {
-        const double seconds = (double)timegm(&date) + (*fraction == '.' ? strtod(fraction, NULL) : 0);
+        const double seconds =
+            (double)timegm(&date) + (*fraction == '.' ? strtod(fraction, NULL) : 0);
 
         cloud_add(&plot->over_time, seconds * 1e3, field_count(breach, "duration_ns"), true);
     }
@@ -143,7 +144,8 @@ static uint64_t add_log_file(struct plots *plots, const char *folder, const char
     char *path = must_format("%s/%s", folder, name);
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
-    FILE *in = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r") : NULL;
+    FILE *in =
+        fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r") : NULL;
     uint64_t unread = 0;
 
     free(path);

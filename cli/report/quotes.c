@@ -20,8 +20,8 @@
 
 /* Compiled languages only: scripts and settings are where passwords live. */
 static const char *const source_suffixes[] = {
-    ".c",   ".h",   ".cc", ".cpp", ".cxx", ".c++", ".C",   ".hh", ".hpp", ".hxx", ".inl",  ".ipp",
-    ".tcc", ".cu",  ".s",  ".S",   ".rs",  ".go",  ".zig", ".d",  ".f",   ".f90", ".comp", ".adb",
+    ".c",   ".h",  ".cc", ".cpp", ".cxx", ".c++", ".C",   ".hh", ".hpp", ".hxx", ".inl",  ".ipp",
+    ".tcc", ".cu", ".s",  ".S",   ".rs",  ".go",  ".zig", ".d",  ".f",   ".f90", ".comp", ".adb",
 };
 
 /* The part of `path` below `folder`, from its slash on, or NULL. */

@@ -95,8 +95,9 @@ static json_t *detail_json(const struct entry *entry, size_t budget, struct plot
     quotes_want(quotes, json_object_get(json_object_get(incident.json, "began"), "stack"));
     quotes_want(quotes, json_object_get(profile, "frames"));
 
-    json_t *detail = json_pack("{sosOsoso?}", "name", name_json(entry->path), "fields", incident.json,
-                               "profile", profile, "timeline", timeline_json(&incident, budget, plots));
+    json_t *detail =
+        json_pack("{sosOsoso?}", "name", name_json(entry->path), "fields", incident.json, "profile",
+                  profile, "timeline", timeline_json(&incident, budget, plots));
 
     incident_free(&incident);
     return detail;
@@ -147,9 +148,9 @@ json_t *report_write(struct report *report, struct quotes *quotes, FILE *out)
     json_t *incidents = write_incidents(findings, plots, quotes, out);
     const uint64_t unread_lines = report->folder ? plots_add_log(plots, report->folder) : 0;
     json_t *quoted = quotes_read(quotes);
-    json_t *json = json_pack("{sssoso}", "version", SLOWTRAP_VERSION, "findings",
-                             findings_json(findings, json_array_size(incidents)), "incidents",
-                             incidents);
+    json_t *json =
+        json_pack("{sssoso}", "version", SLOWTRAP_VERSION, "findings",
+                  findings_json(findings, json_array_size(incidents)), "incidents", incidents);
 
     json_object_set_new(json, "incidentCount", count_json(findings->count));
     json_object_set_new(json, "findingCount", count_json(findings->finding_count));

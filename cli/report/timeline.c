@@ -88,7 +88,8 @@ static bool is_essential(const struct timeline *timeline, const struct event *ev
 {
     if (!event_traits[event->kind].has_key)
         return !event->probe;
-    return timeline->slow_id && strcmp(operation_key_text(&event->key).chars, timeline->slow_id) == 0;
+    return timeline->slow_id &&
+           strcmp(operation_key_text(&event->key).chars, timeline->slow_id) == 0;
 }
 
 static void add_event(struct timeline *timeline, const struct event *event, int32_t tid)
@@ -122,8 +123,8 @@ static json_t *details_json(const struct event *event)
     char *text = must_strdup(event->text ? event->text : "");
 
     for (unsigned i = 0; i < MAX_VALUES && event->values[i].type != VALUE_NONE; i++)
-        phrase_append(&text, "%s%s = %s", *text ? ", " : "", trace_probe_value_name(event->probe, i),
-                      value_text(&event->values[i]).chars);
+        phrase_append(&text, "%s%s = %s", *text ? ", " : "",
+                      trace_probe_value_name(event->probe, i), value_text(&event->values[i]).chars);
     if (event->has_outcome)
         phrase_append(&text, "%soutcome %" PRId32, *text ? ", " : "", event->outcome);
     if (event->kind == EVENT_LOST)

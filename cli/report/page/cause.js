@@ -2,15 +2,14 @@
 
 /** The states of a thread, by their names in incident.json. */
 const STATES = new Map([
-    [ "on_cpu", "on a CPU" ],
-    [ "blocked", "blocked" ],
-    [ "waiting", "waiting for a CPU" ],
-    [ "unaccounted", "unaccounted for" ],
+    ["on_cpu", "on a CPU"],
+    ["blocked", "blocked"],
+    ["waiting", "waiting for a CPU"],
+    ["unaccounted", "unaccounted for"],
 ]);
 
 /** @param {Fields} cause @returns {string} */
-function argumentsSentence(cause)
-{
+function argumentsSentence(cause) {
     const replayed = asNumber(asFields(cause.replay).duration_ns);
 
     return `The call is slow for these arguments${
@@ -18,24 +17,22 @@ function argumentsSentence(cause)
 }
 
 /** @param {Fields} cause @returns {string} */
-function faultsSentence(cause)
-{
+function faultsSentence(cause) {
     return `The thread took ${cause.faults_at_least === true ? "at least " : ""}` +
-           `${countText(asNumber(cause.minor_faults))} minor and ` +
-           `${countText(asNumber(cause.major_faults))} major page faults`;
+        `${countText(asNumber(cause.minor_faults))} minor and ` +
+        `${countText(asNumber(cause.major_faults))} major page faults`;
 }
 
 /** @param {Fields} cause @returns {string} */
-function blockedSentence(cause)
-{
-    return joined(", ", joined(" in ", "The thread was blocked", asText(cause.syscall)),
-                  led("on a mutex held by", taskText(cause.holder)),
-                  led("and was woken by", taskText(cause.woken_by)));
+function blockedSentence(cause) {
+    return joined(
+        ", ", joined(" in ", "The thread was blocked", asText(cause.syscall)),
+        led("on a mutex held by", taskText(cause.holder)),
+        led("and was woken by", taskText(cause.woken_by)));
 }
 
 /** @param {Fields} cause @returns {string} */
-function computeSentence(cause)
-{
+function computeSentence(cause) {
     const first = asList(cause.functions)[0];
 
     return joined(", most often in ", "The thread was computing", first ? functionText(first) : "");
@@ -43,21 +40,20 @@ function computeSentence(cause)
 
 /** @type {Map<string, (cause: Fields) => string>} */
 const SENTENCES = new Map([
-    [ "arguments", argumentsSentence ],
-    [ "compute", computeSentence ],
-    [ "blocked", blockedSentence ],
-    [ "faults", faultsSentence ],
+    ["arguments", argumentsSentence],
+    ["compute", computeSentence],
+    ["blocked", blockedSentence],
+    ["faults", faultsSentence],
     [
         "preempted",
         (cause) => joined(" to ", "The thread lost its CPU", taskText(cause.preempted_by))
     ],
-    [ "interrupted", () => "An interrupt or the hypervisor took the time" ],
-    [ "unknown", () => "The cause is not known" ],
+    ["interrupted", () => "An interrupt or the hypervisor took the time"],
+    ["unknown", () => "The cause is not known"],
 ]);
 
 /** @param {Fields} cause @returns {?HTMLElement} */
-function verdictLine(cause)
-{
+function verdictLine(cause) {
     const verdict = asText(cause.verdict);
     const sentence = joined(": ", SENTENCES.get(verdict)?.(cause) ?? "", asText(cause.reason));
 
@@ -67,15 +63,17 @@ function verdictLine(cause)
 }
 
 /** @param {Fields} cause @returns {?HTMLElement} */
-function splitBar(cause)
-{
-    const parts = [...STATES ]
-                      .map(([ state, words ]) => ({state, words, ns: asNumber(cause[`${state}_ns`])}))
+function splitBar(cause) {
+    const parts = [...STATES]
+                      .map(([state, words]) => ({state, words, ns: asNumber(cause[`${state}_ns`])}))
                       .filter(({ns}) => ns > 0);
     const total = parts.reduce((sum, {ns}) => sum + ns, 0);
-    const bar = parts.map(({state, ns}) => html("i", {class: state, style: `flex: ${100 * ns / total}`}));
-    const labels = legend(parts.map(
-        ({state, words, ns}) => [state, `${durationText(ns)} ${words} (${percentText(ns, total)})`]));
+    const bar =
+        parts.map(({state, ns}) => html("i", {class: state, style: `flex: ${100 * ns / total}`}));
+    const labels = legend(
+        parts.map(({state,
+                    words,
+                    ns}) => [state, `${durationText(ns)} ${words} (${percentText(ns, total)})`]));
 
     if (cause.source === "counters")
         labels.append(html("span", "", "estimated from counters"));

@@ -1,45 +1,52 @@
 // A probe's charts: the distribution, breaches over time, and duration against a value.
 
-const CHART = {width: 500, height: 236, left: 56, right: 486, top: 10, bottom: 208};
+const CHART = {
+    width: 500,
+    height: 236,
+    left: 56,
+    right: 486,
+    top: 10,
+    bottom: 208
+};
 
 /** @typedef {{x: number, y: number, style: string, tip: () => string, link?: string}} Dot */
 
 /** @param {number} place from 0 to 1 @returns {number} */
-function chartX(place)
-{
+function chartX(place) {
     return Number((CHART.left + place * (CHART.right - CHART.left)).toFixed(1));
 }
 
 /** @param {number} place from 0 to 1 @returns {number} */
-function chartY(place)
-{
+function chartY(place) {
     return Number((CHART.bottom - place * (CHART.bottom - CHART.top)).toFixed(1));
 }
 
-/** @param {number} x @param {number} y @param {string} style @param {string} text @returns {SVGElement} */
-function chartLabel(x, y, style, text)
-{
+/**
+ * @param {number} x @param {number} y @param {string} style @param {string}
+ *     text @returns {SVGElement}
+ */
+function chartLabel(x, y, style, text) {
     return svg("text", {x, y, class: style}, text);
 }
 
 /** @param {string} title @param {Scale} x @param {Scale} y @returns {SVGElement} */
-function chartFrame(title, x, y)
-{
-    const grid = y.ticks.map(([ value ]) => `M${CHART.left} ${chartY(y.at(value))}H${CHART.right}`);
-    const notches = x.ticks.map(([ value ]) => `M${chartX(x.at(value))} ${CHART.bottom}v5`);
+function chartFrame(title, x, y) {
+    const grid = y.ticks.map(([value]) => `M${CHART.left} ${chartY(y.at(value))}H${CHART.right}`);
+    const notches = x.ticks.map(([value]) => `M${chartX(x.at(value))} ${CHART.bottom}v5`);
 
     return svg(
         "svg", {viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img", "aria-label": title},
         svg("path", {class: "grid", d: grid.join("")}),
         svg("path",
             {class: "axis", d: `M${CHART.left} ${CHART.bottom}H${CHART.right}${notches.join("")}`}),
-        ...y.ticks.map(([ at, text ]) => chartLabel(CHART.left - 8, chartY(y.at(at)) + 4, "end", text)),
-        ...x.ticks.map(([ at, text ]) => chartLabel(chartX(x.at(at)), CHART.bottom + 19, "middle", text)));
+        ...y.ticks.map(
+            ([at, text]) => chartLabel(CHART.left - 8, chartY(y.at(at)) + 4, "end", text)),
+        ...x.ticks.map(
+            ([at, text]) => chartLabel(chartX(x.at(at)), CHART.bottom + 19, "middle", text)));
 }
 
 /** @param {string} title @param {SVGElement} chart @param {string} remark @returns {HTMLElement} */
-function figure(title, chart, remark)
-{
+function figure(title, chart, remark) {
     return html("figure", "", html("figcaption", "", title), chart, note(remark));
 }
 
@@ -47,8 +54,7 @@ function figure(title, chart, remark)
  * Joins the bins into 12 a decade. None has both calls within the limit and beyond it.
  * @param {Probe} probe @returns {{from: number, to: number, count: number, isOver: boolean}[]}
  */
-function histogramBars(probe)
-{
+function histogramBars(probe) {
     const origin = probe.limit || 1;
     /** @type {Map<number, number>} */
     const counts = new Map();
@@ -58,45 +64,50 @@ function histogramBars(probe)
 
         counts.set(step, (counts.get(step) ?? 0) + count);
     }
-    return [...counts ].map(([ step, count ]) => ({
-        from: origin * 10 ** ((step - 1) / 12),
-        to: origin * 10 ** (step / 12),
-        count,
-        isOver: probe.limit > 0 && step > 0,
-    }));
+    return [...counts].map(([step, count]) => ({
+                               from: origin * 10 ** ((step - 1) / 12),
+                               to: origin * 10 ** (step / 12),
+                               count,
+                               isOver: probe.limit > 0 && step > 0,
+                           }));
 }
 
-/** @param {Probe} probe @param {number[]} durations @returns {Scale} one that shows the limit too */
-function durationScale(probe, durations)
-{
-    return logScale(extent(probe.limit ? [...durations, probe.limit ] : durations), durationText);
+/**
+ * @param {Probe} probe @param {number[]} durations @returns {Scale} one that shows the limit too
+ */
+function durationScale(probe, durations) {
+    return logScale(extent(probe.limit ? [...durations, probe.limit] : durations), durationText);
 }
 
 /** @param {Probe} probe @returns {?HTMLElement} */
-function distributionChart(probe)
-{
+function distributionChart(probe) {
     const bars = histogramBars(probe);
 
     if (!bars.length)
         return null;
 
     const x = durationScale(probe, bars.flatMap((bar) => [bar.from, bar.to]));
-    const y = logScale([ 1, extent(bars.map((bar) => bar.count))[1] ], tickText);
+    const y = logScale([1, extent(bars.map((bar) => bar.count))[1]], tickText);
     const chart = chartFrame("Calls by duration", x, y);
     const limit = chartX(x.at(probe.limit));
 
     for (const {from, to, count, isOver} of bars) {
-        const [left, top] = [ chartX(x.at(from)), chartY(y.at(count)) ];
+        const [left, top] = [chartX(x.at(from)), chartY(y.at(count))];
         const width = Math.max(1, chartX(x.at(to)) - left - 0.6);
-        const bar = svg("rect", {x: left, y: top, width, height: CHART.bottom - top, class: isOver ? "slow" : "usual"});
+        const bar = svg(
+            "rect",
+            {x: left, y: top, width, height: CHART.bottom - top, class: isOver ? "slow" : "usual"});
 
-        addTip(bar, () => `${counted(count, "call")} of ${durationText(from)} to ${durationText(to)}`);
+        addTip(
+            bar, () => `${counted(count, "call")} of ${durationText(from)} to ${durationText(to)}`);
         chart.append(bar);
     }
     if (probe.limit)
-        chart.append(svg("path", {class: "limit", d: `M${limit} ${CHART.top}V${CHART.bottom}`}),
-                     chartLabel(limit + (limit > 160 ? -6 : 6), CHART.top + 10, limit > 160 ? "end" : "",
-                                `limit ${durationText(probe.limit)}`));
+        chart.append(
+            svg("path", {class: "limit", d: `M${limit} ${CHART.top}V${CHART.bottom}`}),
+            chartLabel(
+                limit + (limit > 160 ? -6 : 6), CHART.top + 10, limit > 160 ? "end" : "",
+                `limit ${durationText(probe.limit)}`));
     return figure("Calls by duration", chart, "");
 }
 
@@ -104,13 +115,13 @@ function distributionChart(probe)
  * One path per style, since thousands of elements would be slow.
  * @param {SVGElement} chart @param {Dot[]} dots
  */
-function drawDots(chart, dots)
-{
+function drawDots(chart, dots) {
     /** @type {Dot|undefined} */
     let nearest;
 
     for (const style of ["usual", "slow", "marked"]) {
-        const d = dots.filter((dot) => dot.style === style).map(({x, y}) => `M${x} ${y}h0`).join("");
+        const d =
+            dots.filter((dot) => dot.style === style).map(({x, y}) => `M${x} ${y}h0`).join("");
 
         chart.append(svg("path", {class: `dots ${style}`, d}));
     }
@@ -123,7 +134,7 @@ function drawDots(chart, dots)
             const distance = Math.hypot(dot.x - x * zoom, dot.y - y * zoom) - (dot.link ? 2 : 0);
 
             if (distance <= reach)
-                [reach, nearest] = [ distance, dot ];
+                [reach, nearest] = [distance, dot];
         }
         chart.style.cursor = nearest?.link ? "pointer" : "";
         return nearest?.tip() ?? "";
@@ -132,34 +143,35 @@ function drawDots(chart, dots)
 }
 
 /** @param {SVGElement} chart @param {Probe} probe @param {Scale} y */
-function drawLimit(chart, probe, y)
-{
+function drawLimit(chart, probe, y) {
     const at = chartY(y.at(probe.limit));
 
     if (probe.limit)
-        chart.append(svg("path", {class: "limit", d: `M${CHART.left} ${at}H${CHART.right}`}),
-                     chartLabel(chartX(0.5), at - 5, "middle", `limit ${durationText(probe.limit)}`));
+        chart.append(
+            svg("path", {class: "limit", d: `M${CHART.left} ${at}H${CHART.right}`}),
+            chartLabel(chartX(0.5), at - 5, "middle", `limit ${durationText(probe.limit)}`));
 }
 
 /** @param {Cloud} cloud @returns {string} */
-function thinningRemark({points, total})
-{
-    return points.length < total ? `Thinned to ${countText(points.length)} of ${countText(total)} ` +
-                                       "points: the slowest of close neighbours, and every outlier."
-                                 : "";
+function thinningRemark({points, total}) {
+    return points.length < total
+        ? `Thinned to ${countText(points.length)} of ${countText(total)} ` +
+            "points: the slowest of close neighbours, and every outlier."
+        : "";
 }
 
 /** @param {Probe} probe @param {Cloud} cloud @returns {?HTMLElement} */
-function overTimeChart(probe, cloud)
-{
-    const logged = cloud.points.map(([ time, ns, weight ]) => ({time: Number(time), ns, weight, link: ""}));
+function overTimeChart(probe, cloud) {
+    const logged =
+        cloud.points.map(([time, ns, weight]) => ({time: Number(time), ns, weight, link: ""}));
     const saved = report.incidents.flatMap(({fields}, i) => {
         const time = Date.parse(asText(fields.time));
         const ns = asNumber(fields.duration_ns);
 
-        return fields.probe === probe.name && time ? [ {time, ns, weight: 1, link: `#incident/${i}`} ] : [];
+        return fields.probe === probe.name && time ? [{time, ns, weight: 1, link: `#incident/${i}`}]
+                                                   : [];
     });
-    const all = [...logged, ...saved ];
+    const all = [...logged, ...saved];
 
     if (!all.length)
         return null;
@@ -170,15 +182,17 @@ function overTimeChart(probe, cloud)
 
     drawLimit(chart, probe, y);
     drawDots(chart, all.map(({time, ns, weight, link}) => ({
-        x: chartX(x.at(time)),
-        y: chartY(y.at(ns)),
-        style: link ? "marked" : "slow",
-        link,
-        tip: () => joined(", ", `${durationText(ns)} at ${timeText(isoTime(time))}`,
-                          weight > 1 ? `and ${countText(weight - 1)} like it` : ""),
-    })));
-    return figure("Breaches over time (UTC)", chart,
-                  joined(" ", saved.length ? "A large dot opens its incident." : "", thinningRemark(cloud)));
+                                x: chartX(x.at(time)),
+                                y: chartY(y.at(ns)),
+                                style: link ? "marked" : "slow",
+                                link,
+                                tip: () => joined(
+                                    ", ", `${durationText(ns)} at ${timeText(isoTime(time))}`,
+                                    weight > 1 ? `and ${countText(weight - 1)} like it` : ""),
+                            })));
+    return figure(
+        "Breaches over time (UTC)", chart,
+        joined(" ", saved.length ? "A large dot opens its incident." : "", thinningRemark(cloud)));
 }
 
 /**
@@ -186,54 +200,58 @@ function overTimeChart(probe, cloud)
  * @param {Probe} probe @param {string} name @param {Cloud} cloud
  * @param {number} markedNs the duration of the breach to mark, or 0 @returns {HTMLElement}
  */
-function valueChart(probe, name, cloud, markedNs)
-{
-    const finite = cloud.points.map(([ value ]) => Number(value)).filter(Number.isFinite);
+function valueChart(probe, name, cloud, markedNs) {
+    const finite = cloud.points.map(([value]) => Number(value)).filter(Number.isFinite);
     const scale = valueScale(finite);
     const room = finite.length < cloud.points.length ? 0.84 : 1;
     /** @type {Scale} */
     const x = {
         at: (value) => Number.isFinite(value) ? room * scale.at(value) : 0.96,
-        ticks: room < 1 ? [...scale.ticks, [ NaN, "NaN, ∞" ] ] : scale.ticks,
+        ticks: room < 1 ? [...scale.ticks, [NaN, "NaN, ∞"]] : scale.ticks,
     };
-    const y = durationScale(probe, cloud.points.map(([, ns ]) => ns));
+    const y = durationScale(probe, cloud.points.map(([, ns]) => ns));
     const chart = chartFrame(`Duration against ${name}`, x, y);
 
     drawLimit(chart, probe, y);
-    drawDots(chart, cloud.points.map(([ value, ns, , isBreach ]) => ({
-        x: chartX(x.at(Number(value))),
-        y: chartY(y.at(ns)),
-        style: isBreach ? (ns === markedNs ? "marked" : "slow") : "usual",
-        tip: () => `${name} = ${numberText(Number(value))}: ${durationText(ns)}`,
-    })));
+    drawDots(
+        chart,
+        cloud.points.map(
+            ([value, ns, , isBreach]) => ({
+                x: chartX(x.at(Number(value))),
+                y: chartY(y.at(ns)),
+                style: isBreach ? (ns === markedNs ? "marked" : "slow") : "usual",
+                tip: () => `${name} = ${numberText(Number(value))}: ${durationText(ns)}`,
+            })));
     return figure(`Duration against ${name}`, chart, thinningRemark(cloud));
 }
 
 /** @param {Probe} probe @param {Plots} plots @param {number} markedNs @returns {?HTMLElement} */
-function valueCharts(probe, plots, markedNs)
-{
+function valueCharts(probe, plots, markedNs) {
     const charts = plots.values.map(({name, cloud}) => valueChart(probe, name, cloud, markedNs));
 
     return charts.length
-               ? html("div", "",
-                      legend([ [ "usual", "calls in the incidents' history" ], [ "slow", "breaches" ] ]),
-                      html("div", "charts", ...charts))
-               : null;
+        ? html(
+              "div", "",
+              legend([["usual", "calls in the incidents' history"], ["slow", "breaches"]]),
+              html("div", "charts", ...charts))
+        : null;
 }
 
 /** @param {Probe} probe @param {Scale} x @returns {SVGElement} the distribution, for a table */
-function sparkline(probe, x)
-{
+function sparkline(probe, x) {
     const bars = histogramBars(probe);
     const tallest = Math.log10(3 * extent(bars.map((bar) => bar.count))[1]);
     const strokes = (/** @type {boolean} */ isOver) =>
         bars.filter((bar) => bar.isOver === isOver)
-            .map(({to, count}) => `M${(200 * x.at(to)).toFixed(1)} 22v${(-3 - 18 * Math.log10(3 * count) / tallest).toFixed(1)}`)
+            .map(
+                ({to, count}) => `M${(200 * x.at(to)).toFixed(1)} 22v${
+                    (-3 - 18 * Math.log10(3 * count) / tallest).toFixed(1)}`)
             .join("");
 
-    return svg("svg", {class: "sparkline", viewBox: "0 0 200 22", "aria-hidden": "true"},
-               svg("path", {class: "grid", d: "M0 21.5H200"}),
-               svg("path", {class: "usual", d: strokes(false)}),
-               svg("path", {class: "slow", d: strokes(true)}),
-               probe.limit ? svg("path", {class: "limit", d: `M${200 * x.at(probe.limit)} 0V22`}) : null);
+    return svg(
+        "svg", {class: "sparkline", viewBox: "0 0 200 22", "aria-hidden": "true"},
+        svg("path", {class: "grid", d: "M0 21.5H200"}),
+        svg("path", {class: "usual", d: strokes(false)}),
+        svg("path", {class: "slow", d: strokes(true)}),
+        probe.limit ? svg("path", {class: "limit", d: `M${200 * x.at(probe.limit)} 0V22`}) : null);
 }

@@ -90,46 +90,39 @@
 /** @typedef {{name: string, fields: Fields, profile: Profile, timeline: ?Timeline}} Detail */
 
 /** @param {string} id @returns {unknown} */
-function readBlock(id)
-{
+function readBlock(id) {
     return JSON.parse(document.getElementById(id)?.textContent ?? "null");
 }
 
 const report = /** @type {ReportData} */ (readBlock("report-0"));
 
 /** @param {number} index @returns {Detail} */
-function readDetail(index)
-{
+function readDetail(index) {
     return /** @type {Detail} */ (readBlock(`incident-${index}`));
 }
 
 /** @param {number} index @returns {Plots} */
-function readPlots(index)
-{
+function readPlots(index) {
     return /** @type {Plots} */ (readBlock(`probe-${index}`));
 }
 
 /** @param {unknown} value @returns {string} */
-function asText(value)
-{
+function asText(value) {
     return typeof value === "string" ? value : "";
 }
 
 /** @param {unknown} value @returns {number} */
-function asNumber(value)
-{
+function asNumber(value) {
     return typeof value === "number" ? value : 0;
 }
 
 /** @param {unknown} value @returns {Fields} */
-function asFields(value)
-{
+function asFields(value) {
     return typeof value === "object" && value ? /** @type {Fields} */ (value) : {};
 }
 
 /** @param {unknown} value @returns {Fields[]} */
-function asList(value)
-{
+function asList(value) {
     return Array.isArray(value) ? value.map(asFields) : [];
 }
 
@@ -137,8 +130,7 @@ function asList(value)
  * The least and the greatest; of no numbers, Infinity and -Infinity.
  * @param {number[]} numbers @returns {[number, number]}
  */
-function extent(numbers)
-{
+function extent(numbers) {
     return [
         numbers.reduce((a, b) => Math.min(a, b), Infinity),
         numbers.reduce((a, b) => Math.max(a, b), -Infinity)

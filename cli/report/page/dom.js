@@ -8,10 +8,9 @@
  * @param {E} element @param {Attributes|string} attributes or a class @param {Child[]} children
  * @returns {E}
  */
-function fill(element, attributes, children)
-{
+function fill(element, attributes, children) {
     if (typeof attributes === "object")
-        Object.entries(attributes).forEach(([ name, to ]) => element.setAttribute(name, `${to}`));
+        Object.entries(attributes).forEach(([name, to]) => element.setAttribute(name, `${to}`));
     else if (attributes)
         element.setAttribute("class", attributes);
     for (const child of children) {
@@ -26,8 +25,7 @@ function fill(element, attributes, children)
  * @param {T} tag @param {Attributes|string} attributes @param {Child[]} children
  * @returns {HTMLElementTagNameMap[T]}
  */
-function html(tag, attributes, ...children)
-{
+function html(tag, attributes, ...children) {
     return fill(document.createElement(tag), attributes, children);
 }
 
@@ -35,20 +33,17 @@ function html(tag, attributes, ...children)
  * @param {keyof SVGElementTagNameMap} tag @param {Attributes|string} attributes
  * @param {Child[]} children @returns {SVGElement}
  */
-function svg(tag, attributes, ...children)
-{
+function svg(tag, attributes, ...children) {
     return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
 /** @param {string} id of an element of page.html @returns {HTMLElement} */
-function pagePart(id)
-{
+function pagePart(id) {
     return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
 /** @param {string} label @param {() => void} action @returns {HTMLButtonElement} */
-function button(label, action)
-{
+function button(label, action) {
     const element = html("button", {type: "button"}, label);
 
     element.addEventListener("click", action);
@@ -56,14 +51,12 @@ function button(label, action)
 }
 
 /** @param {string} title @param {Child[]} children @returns {?HTMLElement} null if it is empty */
-function section(title, ...children)
-{
+function section(title, ...children) {
     return children.some(Boolean) ? html("section", "", html("h2", "", title), ...children) : null;
 }
 
 /** @param {string} text @returns {?HTMLElement} */
-function note(text)
-{
+function note(text) {
     return text ? html("p", "note", text) : null;
 }
 
@@ -71,14 +64,13 @@ function note(text)
  * A heading that ends in ">" is that of a column of numbers.
  * @param {string[]} headings @param {Child[][]} rows @returns {?HTMLElement}
  */
-function table(headings, rows)
-{
+function table(headings, rows) {
     const classes = headings.map((heading) => heading.endsWith(">") ? "number" : "");
     const head = headings.map((text, i) => html("th", classes[i] ?? "", text.replace(/>$/, "")));
     const body =
         rows.map((row) => html("tr", "", ...row.map((x, i) => html("td", classes[i] ?? "", x))));
-    const whole = html("table", "", html("thead", "", html("tr", "", ...head)),
-                       fill(html("tbody", ""), "", body));
+    const whole = html(
+        "table", "", html("thead", "", html("tr", "", ...head)), fill(html("tbody", ""), "", body));
 
     return rows.length ? html("div", "scroll", whole) : null;
 }
@@ -87,24 +79,22 @@ function table(headings, rows)
  * A summary whose content is built when it is first opened.
  * @param {Child} summary @param {() => Child} content @returns {HTMLDetailsElement}
  */
-function folded(summary, content)
-{
+function folded(summary, content) {
     const details = html("details", "", html("summary", "", summary));
 
-    details.addEventListener("toggle", () => fill(details, "", [ content() ]), {once: true});
+    details.addEventListener("toggle", () => fill(details, "", [content()]), {once: true});
     return details;
 }
 
 /** @param {[style: string, label: string][]} entries @returns {HTMLElement} */
-function legend(entries)
-{
-    return html("p", "legend",
-                ...entries.map(([ style, label ]) => html("span", "", html("i", style), label)));
+function legend(entries) {
+    return html(
+        "p", "legend",
+        ...entries.map(([style, label]) => html("span", "", html("i", style), label)));
 }
 
 /** @param {MouseEvent} event @param {string} text "" hides the tip */
-function showTip(event, text)
-{
+function showTip(event, text) {
     const tip = pagePart("tip");
 
     tip.hidden = !text;
@@ -118,8 +108,7 @@ function showTip(event, text)
  * @param {HTMLElement|SVGElement} element
  * @param {(x: number, y: number, width: number) => string} describe gets pixels within the element
  */
-function addTip(element, describe)
-{
+function addTip(element, describe) {
     element.onmousemove = (event) => {
         const box = element.getBoundingClientRect();
 

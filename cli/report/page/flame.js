@@ -4,9 +4,11 @@ const FLAME_ROW = 22;
 
 /** @typedef {{name: string, style: string, count: number, callees: Map<string, Flame>}} Flame */
 
-/** @param {Flame} caller @param {string} name @param {string} style @param {number} count @returns {Flame} */
-function addCallee(caller, name, style, count)
-{
+/**
+ * @param {Flame} caller @param {string} name @param {string} style @param {number}
+ *     count @returns {Flame}
+ */
+function addCallee(caller, name, style, count) {
     const callee = caller.callees.get(name) ?? {name, style, count: 0, callees: new Map()};
 
     caller.callees.set(name, callee);
@@ -15,8 +17,7 @@ function addCallee(caller, name, style, count)
 }
 
 /** @param {Detail} detail @returns {Flame[]} a tree for each thread */
-function flameTrees({profile, timeline})
-{
+function flameTrees({profile, timeline}) {
     /** @type {Flame} */
     const root = {name: "", style: "", count: 0, callees: new Map()};
 
@@ -30,22 +31,21 @@ function flameTrees({profile, timeline})
         if (stack.syscall)
             addCallee(flame, `blocked in ${stack.syscall}`, "wait", stack.count);
     }
-    return [...root.callees.values() ];
+    return [...root.callees.values()];
 }
 
 /**
  * A click on a box widens it to the whole graph; its callers stay above it, to go back by.
  * @param {HTMLElement} graph @param {Flame[]} path from the thread to the box that is widened
  */
-function drawFlames(graph, path)
-{
+function drawFlames(graph, path) {
     const total = path[0]?.count ?? 1;
     const shown = path[path.length - 1]?.count ?? 1;
     let rows = 0;
 
     /** @param {Flame} flame @param {Flame[]} callers @param {number} left in samples */
     function draw(flame, callers, left) {
-        const own = [...callers, flame ];
+        const own = [...callers, flame];
         const next = path[own.length];
         const box = button(flame.name, () => {
             drawFlames(graph, own);
@@ -53,13 +53,15 @@ function drawFlames(graph, path)
         });
 
         box.className = flame.style;
-        box.title = `${flame.name}: ${counted(flame.count, "sample")} (${percentText(flame.count, total)})`;
+        box.title =
+            `${flame.name}: ${counted(flame.count, "sample")} (${percentText(flame.count, total)})`;
         box.style.left = `${100 * left / shown}%`;
         box.style.width = `${100 * Math.min(1, flame.count / shown)}%`;
         box.style.top = `${callers.length * FLAME_ROW}px`;
         graph.append(box);
         rows = Math.max(rows, own.length);
-        for (const callee of next ? [ next ] : [...flame.callees.values() ].sort((a, b) => b.count - a.count)) {
+        for (const callee of next ? [next]
+                                  : [...flame.callees.values()].sort((a, b) => b.count - a.count)) {
             draw(callee, own, left);
             left += callee.count;
         }
@@ -72,12 +74,11 @@ function drawFlames(graph, path)
 }
 
 /** @param {Detail} detail @returns {HTMLElement[]} */
-function flameGraphs(detail)
-{
+function flameGraphs(detail) {
     return flameTrees(detail).map((tree) => {
         const graph = html("div", "flames");
 
-        drawFlames(graph, [ tree ]);
+        drawFlames(graph, [tree]);
         return graph;
     });
 }

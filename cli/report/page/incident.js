@@ -1,69 +1,83 @@
 // The page of one incident: the answer first, then the evidence.
 
 /** @param {Detail} detail @returns {HTMLElement} */
-function factList({name, fields})
-{
+function factList({name, fields}) {
     const cause = asFields(fields.cause);
     const faults = asNumber(cause.minor_faults) + asNumber(cause.major_faults);
     const facts = [
-        [ fields.tid ? "Thread" : "Process", taskText(fields) ],
-        [ "Began on", taskText(fields.began) ],
-        [ "Time", timeText(fields.time) ],
-        [ "Rule", asText(fields.rule) ],
-        [ "Outcome", "outcome" in fields ? valueText(fields.outcome) : "" ],
-        [ "File", asText(fields.file) ],
-        [ "Holder", taskText(fields.holder) ],
-        [ "Waited in", asText(cause.wait_channel) ],
-        [ "Page faults", faults ? countText(faults) : "" ],
-        [ "Stolen", asNumber(cause.stolen_ns) ? durationText(asNumber(cause.stolen_ns)) : "" ],
-        [ "Folder", name ],
+        [fields.tid ? "Thread" : "Process", taskText(fields)],
+        ["Began on", taskText(fields.began)],
+        ["Time", timeText(fields.time)],
+        ["Rule", asText(fields.rule)],
+        ["Outcome", "outcome" in fields ? valueText(fields.outcome) : ""],
+        ["File", asText(fields.file)],
+        ["Holder", taskText(fields.holder)],
+        ["Waited in", asText(cause.wait_channel)],
+        ["Page faults", faults ? countText(faults) : ""],
+        ["Stolen", asNumber(cause.stolen_ns) ? durationText(asNumber(cause.stolen_ns)) : ""],
+        ["Folder", name],
     ];
 
-    return html("dl", "", ...facts.flatMap(([ term = "", text ]) => text ? [ html("dt", "", term), html("dd", "", text) ] : []));
+    return html(
+        "dl", "",
+        ...facts.flatMap(
+            ([term = "", text]) => text ? [html("dt", "", term), html("dd", "", text)] : []));
 }
 
 /** @param {Detail} detail @returns {?HTMLElement} */
-function samplesSection(detail)
-{
+function samplesSection(detail) {
     const {stack, count, total} = hottestStack(detail.profile);
 
-    return section("Where the time went", ...flameGraphs(detail),
-                   note(stack.length ? `The most frequent stack, in ${countText(count)} of ${counted(total, "sample")}:` : ""),
-                   stackList({stack}, detail.fields.time));
+    return section(
+        "Where the time went", ...flameGraphs(detail),
+        note(
+            stack.length
+                ? `The most frequent stack, in ${countText(count)} of ${counted(total, "sample")}:`
+                : ""),
+        stackList({stack}, detail.fields.time));
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
-function stagesSection(fields)
-{
-    const rows = asList(fields.stages).map((stage) => [
-        asText(stage.name), durationText(asNumber(stage.duration_ns)),
-        percentText(asNumber(stage.duration_ns), asNumber(fields.duration_ns) || 1), taskText(stage)
-    ]);
+function stagesSection(fields) {
+    const rows =
+        asList(fields.stages)
+            .map(
+                (stage) =>
+                    [asText(stage.name), durationText(asNumber(stage.duration_ns)),
+                     percentText(asNumber(stage.duration_ns), asNumber(fields.duration_ns) || 1),
+                     taskText(stage)]);
 
-    return section("Stages", table([ "Stage", "Duration>", "Share>", "Thread" ], rows));
+    return section("Stages", table(["Stage", "Duration>", "Share>", "Thread"], rows));
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
-function inFlightSection(fields)
-{
-    const rows = asList(fields.in_flight).map((item) => [
-        joined(", ", asText(item.probe), item.kind === "lap" ? "since its last lap" : ""),
-        durationText(asNumber(item.age_ns)), taskText(item),
-        html("code", "", joined(", ", led("id", asText(item.id)), valuesText(item.values)))
-    ]);
+function inFlightSection(fields) {
+    const rows =
+        asList(fields.in_flight)
+            .map(
+                (item) =>
+                    [joined(
+                         ", ", asText(item.probe), item.kind === "lap" ? "since its last lap" : ""),
+                     durationText(asNumber(item.age_ns)), taskText(item),
+                     html(
+                         "code", "",
+                         joined(", ", led("id", asText(item.id)), valuesText(item.values)))]);
     const more = asNumber(fields.in_flight_count) - rows.length;
 
-    return section("In flight", table([ "Probe", "Open for>", "Thread", "Values" ], rows),
-                   note(more > 0 ? `And ${countText(more)} more.` : ""),
-                   note("in_flight" in fields && !rows.length ? "Nothing was in flight." : ""));
+    return section(
+        "In flight", table(["Probe", "Open for>", "Thread", "Values"], rows),
+        note(more > 0 ? `And ${countText(more)} more.` : ""),
+        note("in_flight" in fields && !rows.length ? "Nothing was in flight." : ""));
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
-function threadsSection(fields)
-{
+function threadsSection(fields) {
     const items = asList(fields.threads).map((thread) => {
-        const state = joined(" in ", STATES.get(asText(thread.state)) ?? asText(thread.state), asText(thread.syscall));
-        const title = joined(", ", taskText(thread), state, led("on a mutex held by", taskText(thread.holder)));
+        const state = joined(
+            " in ", STATES.get(asText(thread.state)) ?? asText(thread.state),
+            asText(thread.syscall));
+        const title = joined(
+            ", ", taskText(thread), state, led("on a mutex held by", taskText(thread.holder)));
 
         return folded(title, () => stackList(thread, fields.time) ?? note(asText(thread.reason)));
     });
@@ -72,34 +86,34 @@ function threadsSection(fields)
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
-function reproducerSection(fields)
-{
+function reproducerSection(fields) {
     const program = asText(asFields(asFields(fields.cause).replay).reproducer);
 
     return program ? section("Reproducer", html("pre", "source", program)) : null;
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
-function inputsSection(fields)
-{
+function inputsSection(fields) {
     const index = report.probes.findIndex(({name}) => name === fields.probe);
     const probe = report.probes[index];
 
-    return probe ? section("Which inputs are slow", valueCharts(probe, readPlots(index), asNumber(fields.duration_ns)))
+    return probe ? section(
+                       "Which inputs are slow",
+                       valueCharts(probe, readPlots(index), asNumber(fields.duration_ns)))
                  : null;
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
-function missingSection(fields)
-{
-    const items = asList(fields.missing).map(({what, reason}) => html("li", "", joined(": ", asText(what), asText(reason))));
+function missingSection(fields) {
+    const items =
+        asList(fields.missing)
+            .map(({what, reason}) => html("li", "", joined(": ", asText(what), asText(reason))));
 
     return section("What is missing", items.length ? fill(html("ul", ""), "", items) : null);
 }
 
 /** @param {Summary} summary @param {number} index @returns {Child[]} */
-function incidentPage(summary, index)
-{
+function incidentPage(summary, index) {
     const detail = readDetail(index);
     const {fields} = detail;
     const cause = asFields(fields.cause);
@@ -119,6 +133,8 @@ function incidentPage(summary, index)
         reproducerSection(fields),
         threadsSection(fields),
         missingSection(fields),
-        html("footer", "", folded("All fields", () => html("pre", "source", JSON.stringify(fields, null, 2)))),
+        html(
+            "footer", "",
+            folded("All fields", () => html("pre", "source", JSON.stringify(fields, null, 2)))),
     ];
 }

@@ -1,6 +1,13 @@
 // Lays a timeline out: a lane per thread, and within it rows for states, laps, spans and the rest.
 
-const LANES = {left: 150, top: 28, row: 18, gap: 10, maxSpanRows: 24, maxOperationRows: 4};
+const LANES = {
+    left: 150,
+    top: 28,
+    row: 18,
+    gap: 10,
+    maxSpanRows: 24,
+    maxOperationRows: 4
+};
 
 /**
  * @typedef {object} Bar
@@ -20,27 +27,40 @@ const LANES = {left: 150, top: 28, row: 18, gap: 10, maxSpanRows: 24, maxOperati
 /** @typedef {{lanes: Map<number, Lane>, bars: Bar[], height: number}} Layout */
 
 /** @param {Slice} slice @returns {Bar} */
-function barOf([ kind, tid, probe, start, duration, details, id = "", beganTid = tid ])
-{
+function barOf([kind, tid, probe, start, duration, details, id = "", beganTid = tid]) {
     const style = kind === "lap" ? "lap" : (kind === "span" || kind === "end" ? "call" : "point");
 
-    return {kind, tid, name: probe || kind, start, end: start + duration, details, id, beganTid, style, y: 0};
+    return {
+        kind,
+        tid,
+        name: probe || kind,
+        start,
+        end: start + duration,
+        details,
+        id,
+        beganTid,
+        style,
+        y: 0
+    };
 }
 
 /**
  * Finds the slow operation among the bars, or adds it: a trace lacks what had not ended.
  * @param {Bar[]} bars @param {Fields} fields
  */
-function markSlow(bars, fields)
-{
-    const [tid, name, id] = [ asNumber(fields.tid), asText(fields.probe), asText(fields.id) ];
+function markSlow(bars, fields) {
+    const [tid, name, id] = [asNumber(fields.tid), asText(fields.probe), asText(fields.id)];
     const ns = asNumber(fields.duration_ns);
     const hasEnded = fields.kind === "threshold";
     const error = (/** @type {Bar} */ bar) => Math.abs(bar.start) + Math.abs(bar.end - ns);
-    const [found] = bars.filter((bar) => hasEnded && bar.name === name && bar.tid === tid && bar.id === id &&
-                                         error(bar) <= ns / 20 + 5)
+    const [found] = bars.filter(
+                            (bar) => hasEnded && bar.name === name && bar.tid === tid &&
+                                bar.id === id && error(bar) <= ns / 20 + 5)
                         .sort((a, b) => error(a) - error(b));
-    const bar = found ?? barOf([ hasEnded ? (id ? "end" : "span") : "open", tid, name, 0, ns, valuesText(fields.values), id ]);
+    const bar = found ?? barOf([
+                    hasEnded ? (id ? "end" : "span") : "open", tid, name, 0, ns,
+                    valuesText(fields.values), id
+                ]);
 
     bar.style = "slow";
     bar.beganTid = asNumber(asFields(fields.began).tid) || bar.beganTid;
@@ -49,26 +69,28 @@ function markSlow(bars, fields)
 }
 
 /** @param {Fields} fields @returns {Bar[]} */
-function inFlightBars(fields)
-{
+function inFlightBars(fields) {
     return asList(fields.in_flight).map((item) => {
         const age = asNumber(item.age_ns);
-        const bar = barOf([ "open", asNumber(item.tid), asText(item.probe), -age, age, valuesText(item.values), asText(item.id) ]);
+        const bar = barOf([
+            "open", asNumber(item.tid), asText(item.probe), -age, age, valuesText(item.values),
+            asText(item.id)
+        ]);
 
         return {...bar, style: "call"};
     });
 }
 
 /** @param {Fields} fields @returns {Bar[]} */
-function stateBars(fields)
-{
+function stateBars(fields) {
     const cause = asFields(fields.cause);
 
     return asList(cause.states).map(({state, offset_ns, duration_ns, cpu, tid}) => {
         const words = STATES.get(asText(state));
         const bar = barOf([
-            "state", asNumber(tid) || asNumber(cause.tid) || asNumber(fields.tid), words ?? asText(state),
-            asNumber(offset_ns), asNumber(duration_ns), typeof cpu === "number" ? `CPU ${cpu}` : ""
+            "state", asNumber(tid) || asNumber(cause.tid) || asNumber(fields.tid),
+            words ?? asText(state), asNumber(offset_ns), asNumber(duration_ns),
+            typeof cpu === "number" ? `CPU ${cpu}` : ""
         ]);
 
         return {...bar, style: words ? asText(state) : "unaccounted"};
@@ -76,8 +98,7 @@ function stateBars(fields)
 }
 
 /** @param {Bar} bar @returns {number} which of a lane's groups of rows it belongs to */
-function groupOf({kind, id, style})
-{
+function groupOf({kind, id, style}) {
     if (kind === "state")
         return 0;
     if (style === "point")
@@ -89,10 +110,10 @@ function groupOf({kind, id, style})
 
 /**
  * Gives each bar the first row that is free, so nested spans stand below those around them.
- * @param {Bar[]} bars by start @param {number} top @param {number} most rows @returns {number} the bottom
+ * @param {Bar[]} bars by start @param {number} top @param {number} most rows @returns {number} the
+ *     bottom
  */
-function packRows(bars, top, most)
-{
+function packRows(bars, top, most) {
     /** @type {number[]} */
     const ends = [];
 
@@ -107,12 +128,13 @@ function packRows(bars, top, most)
 }
 
 /** @param {Detail} detail @returns {Layout} with the slow thread first, and the bars by start */
-function layOut({fields, timeline})
-{
-    const bars = [...(timeline?.slices ?? []).map(barOf), ...inFlightBars(fields), ...stateBars(fields) ];
+function layOut({fields, timeline}) {
+    const bars =
+        [...(timeline?.slices ?? []).map(barOf), ...inFlightBars(fields), ...stateBars(fields)];
     const began = asFields(fields.began);
-    const rank = (/** @type {number} */ tid) => tid === fields.tid ? -2 : (tid === began.tid ? -1 : tid);
-    const rowsOfGroup = [ 1, 1, 8, LANES.maxSpanRows, LANES.maxOperationRows, 1 ];
+    const rank = (/** @type {number} */ tid) =>
+        tid === fields.tid ? -2 : (tid === began.tid ? -1 : tid);
+    const rowsOfGroup = [1, 1, 8, LANES.maxSpanRows, LANES.maxOperationRows, 1];
     /** @type {Map<number, Bar[]>} */
     const byThread = new Map();
     /** @type {Layout} */
@@ -124,13 +146,14 @@ function layOut({fields, timeline})
         [bar.tid, bar.beganTid].forEach((tid) => byThread.has(tid) || byThread.set(tid, []));
         byThread.get(bar.tid)?.push(bar);
     }
-    for (const [tid, own] of [...byThread ].sort(([ a ], [ b ]) => rank(a) - rank(b))) {
-        const known = [ fields, began, ...asList(fields.in_flight) ].find((task) => task.tid === tid);
+    for (const [tid, own] of [...byThread].sort(([a], [b]) => rank(a) - rank(b))) {
+        const known = [fields, began, ...asList(fields.in_flight)].find((task) => task.tid === tid);
         const name = tid ? nameAndId(timeline?.threads[tid] ?? known?.thread, tid) : "notes";
         const top = layout.height;
         const first = top + LANES.gap / 2;
         const last = rowsOfGroup.reduce(
-            (y, most, group) => packRows(own.filter((bar) => groupOf(bar) === group), y, most), first);
+            (y, most, group) => packRows(own.filter((bar) => groupOf(bar) === group), y, most),
+            first);
 
         layout.height = Math.max(last, first + LANES.row) + LANES.gap / 2;
         layout.lanes.set(tid, {tid, name, top, bottom: layout.height});
@@ -139,13 +162,13 @@ function layOut({fields, timeline})
 }
 
 /** @param {Layout} layout @param {Bar} bar @returns {string} */
-function barText({lanes}, bar)
-{
+function barText({lanes}, bar) {
     const length = durationText(bar.end - bar.start);
     const what = bar.style === "point" ? (bar.name === bar.kind ? "" : bar.kind)
                                        : (bar.kind === "open" ? `open for ${length}` : length);
     const began = bar.beganTid === bar.tid ? "" : lanes.get(bar.beganTid)?.name ?? "";
 
-    return joined(" · ", joined(" ", bar.name, what), led("id", bar.id), bar.details,
-                  joined(" → ", began, lanes.get(bar.tid)?.name ?? ""), `at ${durationText(bar.start, 6)}`);
+    return joined(
+        " · ", joined(" ", bar.name, what), led("id", bar.id), bar.details,
+        joined(" → ", began, lanes.get(bar.tid)?.name ?? ""), `at ${durationText(bar.start, 6)}`);
 }

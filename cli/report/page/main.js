@@ -1,14 +1,15 @@
 // Shows the page that the address names: nothing, #incident/INDEX or #probe/INDEX.
 
-/** @param {string} href @param {string} text @param {string} key that follows it @returns {HTMLElement} */
-function keyLink(href, text, key)
-{
+/**
+ * @param {string} href @param {string} text @param {string} key that follows
+ *     it @returns {HTMLElement}
+ */
+function keyLink(href, text, key) {
     return html("a", {href, "aria-keyshortcuts": key, title: `Key: ${key}`}, text);
 }
 
 /** @param {Summary} summary @param {number} index @returns {Child[]} */
-function incidentTrail(summary, index)
-{
+function incidentTrail(summary, index) {
     const order = report.findings.flatMap(({incidents}) => incidents);
     const place = order.indexOf(index);
     const probe = report.probes.findIndex(({name}) => name === summary.fields.probe);
@@ -22,8 +23,7 @@ function incidentTrail(summary, index)
 }
 
 /** @returns {{trail: Child[], content: Child[]}} */
-function currentPage()
-{
+function currentPage() {
     const [, kind, number] = /^#(incident|probe)\/(\d+)$/.exec(location.hash) ?? [];
     const index = Number(number);
     const summary = kind === "incident" && report.incidents[index];
@@ -31,20 +31,22 @@ function currentPage()
     const home = keyLink("#", "Findings", "Escape");
 
     if (summary)
-        return {trail: [ home, ...incidentTrail(summary, index) ], content: incidentPage(summary, index)};
-    return probe ? {trail: [ home ], content: probePage(probe, index)} : {trail: [], content: overviewPage()};
+        return {
+            trail: [home, ...incidentTrail(summary, index)],
+            content: incidentPage(summary, index)
+        };
+    return probe ? {trail: [home], content: probePage(probe, index)}
+                 : {trail: [], content: overviewPage()};
 }
 
-function repaint()
-{
+function repaint() {
     document.querySelector("canvas")?.dispatchEvent(new Event("repaint"));
 }
 
 /** Where each page was scrolled to when it was left. @type {Map<string, number>} */
 const scrolled = new Map();
 
-function showPage()
-{
+function showPage() {
     const {trail, content} = currentPage();
     const view = pagePart("view");
 
@@ -64,25 +66,23 @@ function showPage()
 }
 
 /** @param {KeyboardEvent} event */
-function followKey(event)
-{
-    const link = [...pagePart("trail").querySelectorAll("a") ].find((a) => a.getAttribute("aria-keyshortcuts") === event.key);
+function followKey(event) {
+    const link = [...pagePart("trail").querySelectorAll("a")].find(
+        (a) => a.getAttribute("aria-keyshortcuts") === event.key);
 
     if (!event.ctrlKey && !event.altKey && !event.metaKey)
         link?.click();
 }
 
 /** @param {boolean} isDark */
-function setTheme(isDark)
-{
+function setTheme(isDark) {
     document.documentElement.classList.toggle("dark", isDark);
     pagePart("theme").textContent = isDark ? "Light" : "Dark";
     pagePart("theme").onclick = () => setTheme(!isDark);
     repaint();
 }
 
-function start()
-{
+function start() {
     const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
     history.scrollRestoration = "manual";

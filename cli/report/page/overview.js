@@ -4,24 +4,21 @@
 const FINDINGS_IN_FULL = 10;
 
 /** @param {number} index @returns {Summary} */
-function summaryOf(index)
-{
+function summaryOf(index) {
     return /** @type {Summary} */ (report.incidents[index]);
 }
 
 /** @param {Summary} summary @returns {Child[]} with the comparison in a quieter type */
-function headline(summary)
-{
+function headline(summary) {
     const [, main = summary.headline, aside = ""] =
         /^(.*) \(((?:limit|timeout|typically) [^()]*)\)$/s.exec(summary.headline) ?? [];
 
-    return [ main, aside && " ", aside && html("span", "aside", aside) ];
+    return [main, aside && " ", aside && html("span", "aside", aside)];
 }
 
 /** @param {number[]} indexes @returns {?HTMLElement} */
-function incidentTable(indexes)
-{
-    return table([ "Time", "Duration>", "Thread", "Values" ], indexes.map((index) => {
+function incidentTable(indexes) {
+    return table(["Time", "Duration>", "Thread", "Values"], indexes.map((index) => {
         const summary = summaryOf(index);
         const {time, duration_ns, thread, process} = summary.fields;
 
@@ -34,18 +31,16 @@ function incidentTable(indexes)
 }
 
 /** @param {Finding} finding @returns {HTMLElement} */
-function othersOf({count, incidents})
-{
+function othersOf({count, incidents}) {
     const title = count > incidents.length
-                      ? `The worst ${countText(incidents.length)} of ${counted(count, "incident")}`
-                      : `All ${counted(count, "incident")}`;
+        ? `The worst ${countText(incidents.length)} of ${counted(count, "incident")}`
+        : `All ${counted(count, "incident")}`;
 
     return folded(title, () => incidentTable(incidents));
 }
 
 /** @param {Finding} finding @param {number} rank @returns {HTMLElement} */
-function findingCard(finding, rank)
-{
+function findingCard(finding, rank) {
     const index = finding.incidents[0] ?? 0;
     const summary = summaryOf(index);
     const {fields} = summary;
@@ -53,44 +48,57 @@ function findingCard(finding, rank)
     const excess = summary.limit && asNumber(fields.duration_ns) / summary.limit;
     const times = excess < 10 ? excess.toFixed(1) : countText(Math.round(excess));
 
-    return html("article", "card finding",
-                html("div", "title",
-                     html("h2", "", html("a", {href: `#incident/${index}`}, ...headline(summary))),
-                     excess > 1 ? html("span", "excess", `${times}× the limit`) : null),
-                callText(summary) && html("p", "", html("code", "call", callText(summary))),
-                verdictLine(asFields(fields.cause)),
-                summary.site ? html("p", "", frameLine(site)) : null,
-                rank < FINDINGS_IN_FULL ? sourceLines(site, 1, fields.time) : null,
-                finding.count > 1 ? othersOf(finding) : null);
+    return html(
+        "article", "card finding",
+        html(
+            "div", "title",
+            html("h2", "", html("a", {href: `#incident/${index}`}, ...headline(summary))),
+            excess > 1 ? html("span", "excess", `${times}× the limit`) : null),
+        callText(summary) && html("p", "", html("code", "call", callText(summary))),
+        verdictLine(asFields(fields.cause)), summary.site ? html("p", "", frameLine(site)) : null,
+        rank < FINDINGS_IN_FULL ? sourceLines(site, 1, fields.time) : null,
+        finding.count > 1 ? othersOf(finding) : null);
 }
 
 /** @returns {?HTMLElement} */
-function probeTable()
-{
-    const durations = report.probes.flatMap(({bins, max, limit}) => [bins[0]?.[0] ?? 0, max, limit]);
-    const scale = logScale(extent([...durations.filter(Boolean), 1e3 ]), durationText);
+function probeTable() {
+    const durations =
+        report.probes.flatMap(({bins, max, limit}) => [bins[0]?.[0] ?? 0, max, limit]);
+    const scale = logScale(extent([...durations.filter(Boolean), 1e3]), durationText);
     const rows = report.probes.map((probe, index) => ({probe, index}))
                      .sort((a, b) => b.probe.breaches - a.probe.breaches);
 
-    return table([ "Probe", "Distribution", "Calls>", "Median>", "p99>", "Longest>", "Limit>", "Breaches>" ],
-                 rows.map(({probe, index}) => [
-                     html("a", {href: `#probe/${index}`}, probe.name), sparkline(probe, scale),
-                     probe.count ? countText(probe.count) : "",
-                     ...[probe.p50, probe.p99, probe.max, probe.limit].map((ns) => ns ? durationText(ns) : ""),
-                     html("span", probe.breaches ? "excess" : "dim", probe.count || probe.breaches ? countText(probe.breaches) : "")
-                 ]));
+    return table(
+        ["Probe", "Distribution", "Calls>", "Median>", "p99>", "Longest>", "Limit>", "Breaches>"],
+        rows.map(
+            ({probe, index}) =>
+                [html("a", {href: `#probe/${index}`}, probe.name), sparkline(probe, scale),
+                 probe.count ? countText(probe.count) : "",
+                 ...[probe.p50, probe.p99, probe.max, probe.limit].map(
+                     (ns) => ns ? durationText(ns) : ""),
+                 html(
+                     "span", probe.breaches ? "excess" : "dim",
+                     probe.count || probe.breaches ? countText(probe.breaches) : "")]));
 }
 
 /** @returns {?HTMLElement} all that the report lacks */
-function gapList()
-{
+function gapList() {
     const omitted = report.incidentCount - report.incidents.length;
     const gaps = [
-        omitted ? `${counted(omitted, "incident")} not shown: the report keeps the worst of each finding` : "",
-        report.findingCount > report.findings.length ? `${counted(report.findingCount - report.findings.length, "lesser finding")} not shown` : "",
+        omitted
+            ? `${
+                  counted(
+                      omitted, "incident")} not shown: the report keeps the worst of each finding`
+            : "",
+        report.findingCount > report.findings.length
+            ? `${counted(report.findingCount - report.findings.length, "lesser finding")} not shown`
+            : "",
         report.lacksStats ? "the statistics could not be read" : "",
-        report.unreadLines ? `${counted(report.unreadLines, "damaged line")} in the log of breaches` : "",
-        ...report.probes.map(({dropped, name}) => dropped ? `${countText(dropped)} dropped for lack of room: ${name}` : ""),
+        report.unreadLines ? `${counted(report.unreadLines, "damaged line")} in the log of breaches`
+                           : "",
+        ...report.probes.map(
+            ({dropped, name}) =>
+                dropped ? `${countText(dropped)} dropped for lack of room: ${name}` : ""),
         ...report.losses,
     ].filter(Boolean);
 
@@ -98,45 +106,54 @@ function gapList()
 }
 
 /** @returns {string} "3 incidents in servo_loop · FROM to TO" */
-function scopeText()
-{
-    const processes = [...new Set(report.incidents.map(({fields}) => asText(fields.process))) ].filter(Boolean);
-    const times = report.incidents.map(({fields}) => timeText(fields.time).replace(/\.\d+/, "")).filter(Boolean).sort();
+function scopeText() {
+    const processes =
+        [...new Set(report.incidents.map(({fields}) => asText(fields.process)))].filter(Boolean);
+    const times = report.incidents.map(({fields}) => timeText(fields.time).replace(/\.\d+/, ""))
+                      .filter(Boolean)
+                      .sort();
     const where = processes.length > 4 ? `${processes.length} programs` : processes.join(", ");
 
-    return joined(" · ", joined(" in ", counted(report.incidentCount, "incident"), where),
-                  [...new Set([ times[0], times[times.length - 1] ]) ].join(" to "));
+    return joined(
+        " · ", joined(" in ", counted(report.incidentCount, "incident"), where),
+        [...new Set([times[0], times[times.length - 1]])].join(" to "));
 }
 
 /** @returns {Child[]} */
-function overviewPage()
-{
-    const quoted = [...new Set(report.quotes.map(({from}) => from)) ].join(", ");
+function overviewPage() {
+    const quoted = [...new Set(report.quotes.map(({from}) => from))].join(", ");
 
     return [
-        html("h1", "", report.findingCount ? counted(report.findingCount, "finding") : "No incident was saved"),
+        html(
+            "h1", "",
+            report.findingCount ? counted(report.findingCount, "finding")
+                                : "No incident was saved"),
         report.findingCount ? html("p", "dim lead", scopeText()) : null,
         ...report.findings.map(findingCard),
         section("Probes", probeTable()),
         section("What is missing", gapList()),
-        html("footer", "note", `Made by slowtrap ${report.version}. `,
-             quoted ? `It quotes lines of ${quoted}.` : "It quotes no source."),
+        html(
+            "footer", "note", `Made by slowtrap ${report.version}. `,
+            quoted ? `It quotes lines of ${quoted}.` : "It quotes no source."),
     ];
 }
 
 /** @param {Probe} probe @param {number} index @returns {Child[]} */
-function probePage(probe, index)
-{
+function probePage(probe, index) {
     const plots = readPlots(index);
     const figures = `median ${durationText(probe.p50)} · p99 ${durationText(probe.p99)} · ` +
-                    `p99.9 ${durationText(probe.p999)} · longest ${durationText(probe.max)}`;
-    const totals = `${counted(probe.count, "call")} · ${counted(probe.breaches, "breach", "breaches")}`;
-    const incidents = [...report.incidents.keys() ].filter((i) => summaryOf(i).fields.probe === probe.name);
+        `p99.9 ${durationText(probe.p999)} · longest ${durationText(probe.max)}`;
+    const totals =
+        `${counted(probe.count, "call")} · ${counted(probe.breaches, "breach", "breaches")}`;
+    const incidents =
+        [...report.incidents.keys()].filter((i) => summaryOf(i).fields.probe === probe.name);
     const duration = (/** @type {number} */ i) => asNumber(summaryOf(i).fields.duration_ns);
 
     return [
         html("h1", "", probe.name),
-        html("p", "dim lead", probe.count ? `${totals} · ${figures}` : "This report has no totals for it."),
+        html(
+            "p", "dim lead",
+            probe.count ? `${totals} · ${figures}` : "This report has no totals for it."),
         html("div", "charts", distributionChart(probe), overTimeChart(probe, plots.overTime)),
         section("Which inputs are slow", valueCharts(probe, plots, 0)),
         section("Incidents", incidentTable(incidents.sort((a, b) => duration(b) - duration(a)))),

@@ -7,8 +7,7 @@ const MAX_ARROWS = 40;
 
 class Painter {
     /** @param {HTMLCanvasElement} canvas @param {Layout} layout @param {Viewport} view */
-    constructor(canvas, layout, view)
-    {
+    constructor(canvas, layout, view) {
         this.canvas = canvas;
         this.layout = layout;
         this.view = view;
@@ -19,8 +18,7 @@ class Painter {
     }
 
     /** @param {number} time @returns {number} */
-    x(time)
-    {
+    x(time) {
         const {from, to} = this.view;
         const x = LANES.left + (time - from) / (to - from) * (this.width - LANES.left);
 
@@ -28,25 +26,25 @@ class Painter {
     }
 
     /** @param {string} name of a variable of style.css */
-    use(name)
-    {
-        const colour = this.colours.get(name) ?? getComputedStyle(this.canvas).getPropertyValue(`--${name}`);
+    use(name) {
+        const colour =
+            this.colours.get(name) ?? getComputedStyle(this.canvas).getPropertyValue(`--${name}`);
 
         this.colours.set(name, colour);
         this.pen.fillStyle = this.pen.strokeStyle = colour;
     }
 
     /** @param {string} text @param {number} x @param {number} y @param {number} room */
-    write(text, x, y, room)
-    {
+    write(text, x, y, room) {
         const fitting = Math.floor(room / this.pen.measureText("0").width);
 
         this.pen.fillText(text.length > fitting ? `${text.slice(0, fitting - 1)}…` : text, x, y);
     }
 
-    /** @param {number} left @param {number} top @param {() => void} paint works on scrolled lanes */
-    clipped(left, top, paint)
-    {
+    /**
+     * @param {number} left @param {number} top @param {() => void} paint works on scrolled lanes
+     */
+    clipped(left, top, paint) {
         this.pen.save();
         this.pen.beginPath();
         this.pen.rect(left, top, this.width, this.canvas.clientHeight);
@@ -56,8 +54,7 @@ class Painter {
         this.pen.restore();
     }
 
-    paintRuler()
-    {
+    paintRuler() {
         const {from, to} = this.view;
         const digits = 3 + Math.ceil(Math.log10(Math.max(-from, to) / (to - from) + 1));
 
@@ -72,8 +69,7 @@ class Painter {
         }
     }
 
-    paintLanes()
-    {
+    paintLanes() {
         for (const {name, top} of this.layout.lanes.values()) {
             this.use("line");
             this.pen.fillRect(0, top, this.width, 1);
@@ -83,8 +79,7 @@ class Painter {
     }
 
     /** @param {Bar} bar */
-    paintBar(bar)
-    {
+    paintBar(bar) {
         const left = this.x(bar.start);
         const width = Math.max(bar.style === "slow" ? 3 : 1.5, this.x(bar.end) - left - 1);
         const labelled = Math.max(left, LANES.left) + 4;
@@ -102,9 +97,11 @@ class Painter {
         }
     }
 
-    /** From where an operation began, on another thread, to its bar. @param {Bar} bar */
-    paintArrow(bar)
-    {
+    /**
+     * From where an operation began, on another thread, to its bar.
+     * @param {Bar} bar
+     */
+    paintArrow(bar) {
         const x = this.x(bar.start);
         const from = (this.layout.lanes.get(bar.beganTid)?.top ?? 0) + (LANES.gap + LANES.row) / 2;
         const direction = Math.sign(bar.y - from);
@@ -120,8 +117,7 @@ class Painter {
         this.pen.fill();
     }
 
-    paintBars()
-    {
+    paintBars() {
         const {from, to, chosen} = this.view;
         const visible = this.layout.bars.filter((bar) => bar.end >= from && bar.start <= to);
         const slow = visible.filter((bar) => bar.style === "slow");
@@ -139,19 +135,21 @@ class Painter {
             }
         }
         slow.forEach((bar) => this.paintBar(bar));
-        crossing.filter((bar) => crossing.length <= MAX_ARROWS || bar === chosen || bar.style === "slow")
+        crossing
+            .filter(
+                (bar) => crossing.length <= MAX_ARROWS || bar === chosen || bar.style === "slow")
             .forEach((bar) => this.paintArrow(bar));
         this.use("slow");
         if (!this.layout.bars.some((bar) => bar.style === "slow"))
             this.pen.fillRect(this.x(0), 0, 1.5, this.layout.height);
         this.use("text");
         if (chosen)
-            this.pen.strokeRect(this.x(chosen.start) - 2, chosen.y,
-                                this.x(chosen.end) - this.x(chosen.start) + 4, LANES.row);
+            this.pen.strokeRect(
+                this.x(chosen.start) - 2, chosen.y, this.x(chosen.end) - this.x(chosen.start) + 4,
+                LANES.row);
     }
 
-    paint()
-    {
+    paint() {
         this.width = this.canvas.clientWidth;
         this.canvas.width = this.width * devicePixelRatio;
         this.canvas.height = this.canvas.clientHeight * devicePixelRatio;

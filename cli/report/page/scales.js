@@ -3,11 +3,10 @@
 /** @typedef {{at: (value: number) => number, ticks: [value: number, label: string][]}} Scale */
 
 /** @param {number} low @param {number} high @param {number} most @returns {number[]} */
-function roundSteps(low, high, most)
-{
+function roundSteps(low, high, most) {
     const rough = (high - low) / most;
     const power = 10 ** Math.floor(Math.log10(rough));
-    const step = power * ([ 1, 2, 5 ].find((factor) => factor * power >= rough) ?? 10);
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
     const first = Math.ceil(low / step);
 
     return Array.from({length: most + 1}, (_, i) => Number(((first + i) * step).toPrecision(15)))
@@ -18,8 +17,7 @@ function roundSteps(low, high, most)
  * @param {[number, number]} range @param {(value: number) => string} label @param {number} most
  * @returns {Scale}
  */
-function linearScale([ least, greatest ], label, most = 5)
-{
+function linearScale([least, greatest], label, most = 5) {
     const margin = (greatest / 25 - least / 25) || Math.abs(least) / 10 || 1;
     const low = Math.max(least - margin, -Number.MAX_VALUE);
     const high = Math.min(greatest + margin, Number.MAX_VALUE);
@@ -31,8 +29,7 @@ function linearScale([ least, greatest ], label, most = 5)
 }
 
 /** @param {number} low @param {number} high exponents @param {number} most @returns {number[]} */
-function powersOfTen(low, high, most)
-{
+function powersOfTen(low, high, most) {
     const stride = Math.max(1, Math.ceil((high - low) / most));
     const powers = [];
 
@@ -45,8 +42,7 @@ function powersOfTen(low, high, most)
  * For counts and nanoseconds, so all below 1 is taken as 1.
  * @param {[number, number]} range @param {(value: number) => string} label @returns {Scale}
  */
-function logScale([ least, greatest ], label)
-{
+function logScale([least, greatest], label) {
     const exponent = (/** @type {number} */ value) => Math.log10(Math.max(value, 1));
     const low = Math.floor(exponent(least)) - 0.15;
     const high = Math.max(exponent(greatest), low + 1.15) + 0.25;
@@ -58,37 +54,36 @@ function logScale([ least, greatest ], label)
 }
 
 /** @param {number} value @returns {string} */
-function tickText(value)
-{
+function tickText(value) {
     const size = Math.abs(value);
     const short = value.toExponential().replace("e+", "e");
 
-    return size !== 0 && (size >= 1e5 || size < 1e-3) && short.length < 8 ? short : numberText(value);
+    return size !== 0 && (size >= 1e5 || size < 1e-3) && short.length < 8 ? short
+                                                                          : numberText(value);
 }
 
 /**
  * Linear for values of one size. Otherwise logarithmic, to both sides of zero if need be.
  * @param {number[]} values finite @returns {Scale}
  */
-function valueScale(values)
-{
-    const [least, greatest] = values.length ? extent(values) : [ 0, 0 ];
+function valueScale(values) {
+    const [least, greatest] = values.length ? extent(values) : [0, 0];
     const sizes = values.filter(Boolean).map(Math.abs).sort((a, b) => a - b);
     const median = sizes[sizes.length >> 1] ?? 1;
     const quartile = sizes[sizes.length >> 2] ?? 1;
     const largest = sizes[sizes.length - 1] ?? 1;
 
     if (largest / median < 30 && largest / quartile < 100 && largest < 1e300)
-        return linearScale([ least, greatest ], tickText);
+        return linearScale([least, greatest], tickText);
 
     const first = Math.floor(Math.log10(sizes[0] ?? 1));
     const last = Math.log10(largest);
     const gap = Math.max(1, (last - first) / 5);
     const fold = (/** @type {number} */ value) =>
         value && Math.sign(value) * (Math.log10(Math.abs(value)) - first + gap);
-    const {at} = linearScale([ least > 0 ? gap : fold(least), fold(greatest) ], tickText);
+    const {at} = linearScale([least > 0 ? gap : fold(least), fold(greatest)], tickText);
     const powers = powersOfTen(first, last, least < 0 && greatest > 0 ? 3 : 6);
-    const ticks = [...powers.map((power) => -power), 0, ...powers ];
+    const ticks = [...powers.map((power) => -power), 0, ...powers];
 
     return {
         at: (value) => at(fold(value)),
@@ -98,14 +93,14 @@ function valueScale(values)
 }
 
 /** @param {[number, number]} range in Unix milliseconds @returns {Scale} */
-function clockScale([ first, last ])
-{
+function clockScale([first, last]) {
     const low = first - Math.max((last - first) / 25, 50);
     const high = last + (first - low);
     const rough = (high - low) / 5;
-    const seconds = [ 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, 43200 ];
+    const seconds =
+        [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, 43200];
     const step = 1e3 * (seconds.find((s) => s * 1e3 >= rough) ?? 86400 * Math.ceil(rough / 864e5));
-    const [from, to] = step >= 864e5 ? [ 0, 10 ] : [ 11, step < 1e3 ? 22 : 19 ];
+    const [from, to] = step >= 864e5 ? [0, 10] : [11, step < 1e3 ? 22 : 19];
     const times = Array.from({length: 6}, (_, i) => (Math.ceil(low / step) + i) * step);
 
     return {
@@ -116,7 +111,6 @@ function clockScale([ first, last ])
 }
 
 /** @param {number} time in Unix milliseconds @returns {string} "" if no date has it */
-function isoTime(time)
-{
+function isoTime(time) {
     return new Date(time).toJSON() ?? "";
 }

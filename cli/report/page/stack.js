@@ -1,46 +1,50 @@
 // Stacks, with the source around each frame.
 
 /**
- * @param {Fields} frame @param {number} context lines to each side @param {unknown} time of the incident
+ * @param {Fields} frame @param {number} context lines to each side @param {unknown} time of the
+ *     incident
  * @returns {?HTMLElement}
  */
-function sourceLines(frame, context, time)
-{
+function sourceLines(frame, context, time) {
     const quote = report.quotes.find(({file}) => file === frame.file);
     const line = asNumber(frame.line);
-    const lines = quote?.lines.filter(([ number ]) => Math.abs(number - line) <= context) ?? [];
+    const lines = quote?.lines.filter(([number]) => Math.abs(number - line) <= context) ?? [];
 
-    if (!quote || !lines.some(([ number ]) => number === line))
+    if (!quote || !lines.some(([number]) => number === line))
         return null;
 
-    const rows = lines.map(([ number, text ]) => html("div", number === line ? "here" : "",
-                                                      html("span", "", `${number}`), text));
+    const rows = lines.map(
+        ([number, text]) =>
+            html("div", number === line ? "here" : "", html("span", "", `${number}`), text));
     const isNewer = quote.modified * 1e3 > Date.parse(asText(time));
 
-    return html("div", "", html("div", "source", ...rows),
-                note(isNewer ? `${quote.from} is newer than the incident: its lines may have moved.` : ""));
+    return html(
+        "div", "", html("div", "source", ...rows),
+        note(isNewer ? `${quote.from} is newer than the incident: its lines may have moved.` : ""));
 }
 
 /** @param {Fields} frame @returns {HTMLElement} */
-function frameLine(frame)
-{
+function frameLine(frame) {
     const title = joined("\n", asText(frame.file), asText(frame.module));
 
-    return html("span", {class: "frame", title}, html("code", "", functionText(frame)), " ",
-                html("span", "dim", joined(", ", placeText(frame), frame.inlined === true ? "inlined" : "")));
+    return html(
+        "span", {class: "frame", title}, html("code", "", functionText(frame)), " ",
+        html(
+            "span", "dim",
+            joined(", ", placeText(frame), frame.inlined === true ? "inlined" : "")));
 }
 
 /**
  * The innermost frame that has source is open.
  * @param {Fields} owner of a `stack` @param {unknown} time of the incident @returns {?HTMLElement}
  */
-function stackList(owner, time)
-{
+function stackList(owner, time) {
     const items = asList(owner.stack).map((frame) => {
         const source = sourceLines(frame, 3, time);
 
-        return source ? html("li", "", html("details", "", html("summary", "", frameLine(frame)), source))
-                      : html("li", "bare", frameLine(frame));
+        return source
+            ? html("li", "", html("details", "", html("summary", "", frameLine(frame)), source))
+            : html("li", "bare", frameLine(frame));
     });
     const list = fill(html("ol", "stack"), "", items);
 
@@ -51,8 +55,7 @@ function stackList(owner, time)
 }
 
 /** @param {Profile} profile @param {Stack} stack @returns {Fields[]} innermost first */
-function framesOf(profile, stack)
-{
+function framesOf(profile, stack) {
     return stack.frames.map((index) => asFields(profile.frames[index]));
 }
 
@@ -60,8 +63,7 @@ function framesOf(profile, stack)
  * The slow thread's most frequent stack.
  * @param {Profile} profile @returns {{stack: Fields[], count: number, total: number}}
  */
-function hottestStack(profile)
-{
+function hottestStack(profile) {
     const own = profile.stacks.filter((stack) => !stack.holder).sort((a, b) => b.count - a.count);
 
     return {

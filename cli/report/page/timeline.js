@@ -5,9 +5,8 @@ const MIN_VIEW_NS = 20;
 
 class TimelineView {
     /** @param {Layout} layout @param {number} slowNs */
-    constructor(layout, slowNs)
-    {
-        const [first, last] = extent([ 0, ...layout.bars.flatMap((bar) => [bar.start, bar.end]) ]);
+    constructor(layout, slowNs) {
+        const [first, last] = extent([0, ...layout.bars.flatMap((bar) => [bar.start, bar.end])]);
 
         this.layout = layout;
         this.slowNs = slowNs;
@@ -16,19 +15,25 @@ class TimelineView {
         /** @type {Viewport} */
         this.view = {from: first, to: last, top: 0};
         this.canvas = html("canvas", "");
-        this.box = html("div", {class: "timeline", tabindex: 0, role: "application", "aria-label": "Timeline of all threads"},
-                        html("div", {style: `height: ${layout.height}px`}, this.canvas));
+        this.box = html(
+            "div", {
+                class: "timeline",
+                tabindex: 0,
+                role: "application",
+                "aria-label": "Timeline of all threads"
+            },
+            html("div", {style: `height: ${layout.height}px`}, this.canvas));
         this.range = html("output", "dim");
         this.status = html("p", {class: "status", "aria-live": "polite"});
         this.painter = new Painter(this.canvas, layout, this.view);
-        this.canvas.style.height = this.box.style.height = `${Math.min(layout.height, MAX_TIMELINE_HEIGHT)}px`;
+        this.canvas.style.height = this.box.style.height =
+            `${Math.min(layout.height, MAX_TIMELINE_HEIGHT)}px`;
         this.listen();
         this.showBreach();
     }
 
     /** @param {number} from @param {number} to */
-    show(from, to)
-    {
+    show(from, to) {
         const whole = Math.max(this.last - this.first, MIN_VIEW_NS);
         const span = Math.max(MIN_VIEW_NS, whole / 1e12, Math.min(to - from, whole * 1.5));
         const middle = Math.max(this.first, Math.min((from + to) / 2, this.last));
@@ -40,21 +45,18 @@ class TimelineView {
     }
 
     /** @param {number} from @param {number} to shown with a margin */
-    frame(from, to)
-    {
+    frame(from, to) {
         this.show(from - (to - from) / 40, to + (to - from) / 40);
     }
 
-    showBreach()
-    {
+    showBreach() {
         const from = this.slowNs ? Math.max(this.first, -4 * this.slowNs) : this.first;
 
         this.frame(from, Math.min(this.last, 2 * this.slowNs));
     }
 
     /** @param {number} factor @param {number} pivot the time that stays in place */
-    zoom(factor, pivot = this.view.chosen?.start ?? (this.view.from + this.view.to) / 2)
-    {
+    zoom(factor, pivot = this.view.chosen?.start ?? (this.view.from + this.view.to) / 2) {
         const {from, to} = this.view;
         const at = Math.max(from, Math.min(pivot, to));
 
@@ -62,24 +64,24 @@ class TimelineView {
     }
 
     /** @param {number} share of the view's width */
-    pan(share)
-    {
+    pan(share) {
         const {from, to} = this.view;
 
         this.show(from + share * (to - from), to + share * (to - from));
     }
 
     /** @param {Bar|undefined} bar */
-    choose(bar)
-    {
+    choose(bar) {
         this.view.chosen = bar;
         this.status.textContent = bar ? barText(this.layout, bar) : "";
         this.pan(0);
     }
 
-    /** Chooses the next bar in time; at first, the slow one. @param {number} step */
-    step(step)
-    {
+    /**
+     * Chooses the next bar in time; at first, the slow one.
+     * @param {number} step
+     */
+    step(step) {
         const {bars} = this.layout;
         const {from, to, chosen} = this.view;
         const bar = chosen ? bars[bars.indexOf(chosen) + step] ?? chosen
@@ -93,18 +95,19 @@ class TimelineView {
     }
 
     /** @param {number} x @param {number} y within the canvas @returns {Bar|undefined} */
-    barAt(x, y)
-    {
-        const miss = (/** @type {Bar} */ bar) => Math.max(this.painter.x(bar.start) - x, x - this.painter.x(bar.end), 0);
+    barAt(x, y) {
+        const miss = (/** @type {Bar} */ bar) =>
+            Math.max(this.painter.x(bar.start) - x, x - this.painter.x(bar.end), 0);
         const row = y + this.view.top;
 
-        return this.layout.bars.filter((bar) => x > LANES.left && row >= bar.y && row < bar.y + LANES.row && miss(bar) < 5)
+        return this.layout.bars
+            .filter(
+                (bar) => x > LANES.left && row >= bar.y && row < bar.y + LANES.row && miss(bar) < 5)
             .sort((a, b) => miss(a) - miss(b) || b.start - a.start)[0];
     }
 
     /** @param {KeyboardEvent} event */
-    onKey(event)
-    {
+    onKey(event) {
         /** @type {Record<string, () => void>} */
         const actions = {
             "+": () => this.zoom(2),
@@ -125,9 +128,11 @@ class TimelineView {
         }
     }
 
-    /** The wheel scrolls the page until the timeline has the focus. @param {WheelEvent} event */
-    onWheel(event)
-    {
+    /**
+     * The wheel scrolls the page until the timeline has the focus.
+     * @param {WheelEvent} event
+     */
+    onWheel(event) {
         const {from, to} = this.view;
         const room = this.painter.width - LANES.left;
 
@@ -137,12 +142,15 @@ class TimelineView {
         if (Math.abs(event.deltaX) > Math.abs(event.deltaY))
             this.pan(event.deltaX / room);
         else
-            this.zoom(1.004 ** -event.deltaY, from + (event.offsetX - LANES.left) / room * (to - from));
+            this.zoom(
+                1.004 ** -event.deltaY, from + (event.offsetX - LANES.left) / room * (to - from));
     }
 
-    /** A drag pans, and a click chooses. @param {PointerEvent} down */
-    onPress(down)
-    {
+    /**
+     * A drag pans, and a click chooses.
+     * @param {PointerEvent} down
+     */
+    onPress(down) {
         let x = down.clientX;
 
         this.canvas.setPointerCapture(down.pointerId);
@@ -157,8 +165,7 @@ class TimelineView {
         };
     }
 
-    listen()
-    {
+    listen() {
         this.box.onkeydown = (event) => this.onKey(event);
         this.box.onscroll = () => {
             this.view.top = this.box.scrollTop;
@@ -176,22 +183,32 @@ class TimelineView {
 }
 
 /** @param {Detail} detail @returns {string} what the timeline lacks */
-function timelineRemarks({timeline, fields})
-{
+function timelineRemarks({timeline, fields}) {
     const shown = timeline?.slices.length ?? 0;
     const total = timeline?.total ?? 0;
 
-    return joined(" ",
-        shown < total ? `Thinned to ${countText(shown)} of ${countText(total)} events: each probe's ` +
-                            "longest, those nearest to the breach, and an even share of the rest." : "",
+    return joined(
+        " ",
+        shown < total
+            ? `Thinned to ${countText(shown)} of ${countText(total)} events: each probe's ` +
+                "longest, those nearest to the breach, and an even share of the rest."
+            : "",
         timeline?.damaged ? "The trace is damaged: this is the part that could be read." : "",
-        asFields(fields.cause).states_truncated === true ? "Only the last thread states were kept." : "",
+        asFields(fields.cause).states_truncated === true ? "Only the last thread states were kept."
+                                                         : "",
         timeline ? "" : "This incident has no history.");
 }
 
+/** @param {Layout} layout @returns {HTMLElement} */
+function timelineLegend({bars}) {
+    /** @type {[string, string][]} */
+    const entries = [["slow", "the breach"], ["call", "other calls"], ...STATES];
+
+    return legend(entries.filter(([style]) => bars.some((bar) => bar.style === style)));
+}
+
 /** @param {Detail} detail @returns {?HTMLElement} */
-function timelineSection(detail)
-{
+function timelineSection(detail) {
     const layout = layOut(detail);
 
     if (!layout.bars.length)
@@ -199,11 +216,16 @@ function timelineSection(detail)
 
     const slowNs = asNumber(detail.fields.duration_ns);
     const view = new TimelineView(layout, slowNs);
-    const tools = html("div", "tools", button("Zoom in", () => view.zoom(2)), button("Zoom out", () => view.zoom(0.5)),
-                       slowNs ? button("Breach", () => view.showBreach()) : null,
-                       button("All", () => view.frame(view.first, view.last)), view.range);
+    const tools = html(
+        "div", "tools", button("Zoom in", () => view.zoom(2)),
+        button("Zoom out", () => view.zoom(0.5)),
+        slowNs ? button("Breach", () => view.showBreach()) : null,
+        button("All", () => view.frame(view.first, view.last)), view.range);
 
-    return section("Timeline", tools, view.box, view.status, note(timelineRemarks(detail)),
-                   note("Click it, then: wheel or + − to zoom, drag or ← → to pan, n p to step " +
-                        "through events, b for the breach, a for all."));
+    return section(
+        "Timeline", tools, view.box, view.status, timelineLegend(layout),
+        note(timelineRemarks(detail)),
+        note(
+            "Click it, then: wheel or + − to zoom, drag or ← → to pan, n p to step " +
+            "through events, b for the breach, a for all."));
 }

@@ -1,83 +1,71 @@
 // Numbers and the parts of an incident, in words.
 
 /** @type {[number, string][]} */
-const UNITS = [ [ 3600e9, "h" ], [ 60e9, "min" ], [ 1e9, "s" ], [ 1e6, "ms" ], [ 1e3, "µs" ] ];
+const UNITS = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
 const COUNT_FORMAT = new Intl.NumberFormat("en-US");
 
 /** @param {number} ns @param {number} digits @returns {string} */
-function durationText(ns, digits = 3)
-{
+function durationText(ns, digits = 3) {
     const rounded = Math.abs(Number(ns.toPrecision(digits)));
-    const [size, unit] = UNITS.find(([ least ]) => rounded >= least) ?? [ 1, "ns" ];
+    const [size, unit] = UNITS.find(([least]) => rounded >= least) ?? [1, "ns"];
 
     return `${Number((ns / size).toPrecision(digits))} ${unit}`;
 }
 
 /** @param {number} count @returns {string} */
-function countText(count)
-{
+function countText(count) {
     return COUNT_FORMAT.format(count);
 }
 
 /** @param {number} count @param {string} one @param {string} many @returns {string} */
-function counted(count, one, many = `${one}s`)
-{
+function counted(count, one, many = `${one}s`) {
     return `${countText(count)} ${count === 1 ? one : many}`;
 }
 
 /** @param {number} part @param {number} whole @returns {string} */
-function percentText(part, whole)
-{
+function percentText(part, whole) {
     return `${Number((100 * part / whole).toFixed(1))}%`;
 }
 
 /** @param {number} number @returns {string} */
-function numberText(number)
-{
+function numberText(number) {
     return `${number}`.replace("e+", "e");
 }
 
 /** @param {unknown} time RFC 3339 @returns {string} */
-function timeText(time)
-{
+function timeText(time) {
     return asText(time).replace(/^(.{10})T(.{8}(?:\.\d{1,3})?)\d*Z$/, "$1 $2 UTC");
 }
 
 /** @param {unknown} value @returns {string} */
-function valueText(value)
-{
+function valueText(value) {
     return typeof value === "string" ? value : JSON.stringify(value);
 }
 
 /** @param {unknown} values @returns {string} */
-function valuesText(values)
-{
-    return Object.entries(asFields(values)).map(([ k, v ]) => `${k} = ${valueText(v)}`).join(", ");
+function valuesText(values) {
+    return Object.entries(asFields(values)).map(([k, v]) => `${k} = ${valueText(v)}`).join(", ");
 }
 
 /** @param {string} separator @param {string[]} parts @returns {string} those that are not empty */
-function joined(separator, ...parts)
-{
+function joined(separator, ...parts) {
     return parts.filter(Boolean).join(separator);
 }
 
 /** @param {string} lead @param {string} text @returns {string} "" if there is no text */
-function led(lead, text)
-{
+function led(lead, text) {
     return text && `${lead} ${text}`;
 }
 
 /** @param {unknown} name @param {unknown} id @returns {string} "servo (4121)" */
-function nameAndId(name, id)
-{
+function nameAndId(name, id) {
     const number = asNumber(id) ? `${id}` : "";
 
     return asText(name) && number ? `${name} (${number})` : asText(name) || number;
 }
 
 /** @param {unknown} task @returns {string} "servo (4121) in servo_loop (4119), fifo priority 80" */
-function taskText(task)
-{
+function taskText(task) {
     const {thread, tid, process, pid, policy, priority, interrupt} = asFields(task);
     const who = joined(" in ", nameAndId(thread, tid), nameAndId(process, pid));
 
@@ -87,28 +75,24 @@ function taskText(task)
 }
 
 /** @param {string} path @returns {string} */
-function baseName(path)
-{
+function baseName(path) {
     return path.slice(path.lastIndexOf("/") + 1);
 }
 
 /** @param {Fields} frame @returns {string} */
-function functionText(frame)
-{
+function functionText(frame) {
     return asText(frame.function) || `[${baseName(asText(frame.module)).replace(/[[\]]/g, "")}]`;
 }
 
 /** @param {Fields} frame @returns {string} "servo.c:41", or the module */
-function placeText(frame)
-{
+function placeText(frame) {
     if (asText(frame.file))
         return `${baseName(asText(frame.file))}:${asNumber(frame.line)}`;
     return joined("+", baseName(asText(frame.module)), asText(frame.offset));
 }
 
 /** @param {Summary} summary @returns {string} "fmod(x = 1e300, y = 3)", or "id 7, bytes = 512" */
-function callText({fields, values})
-{
+function callText({fields, values}) {
     if (fields.call === true)
         return `${asText(fields.probe).replace(/^[^.]*\./, "")}(${values})`;
     return joined(", ", led("id", asText(fields.id)), values);

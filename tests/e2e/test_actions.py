@@ -39,7 +39,7 @@ def state_of(pid):
 
 
 def test_log_writes_one_line_of_fields(slowtrap, service):
-    steps = ["thread", THREAD, "span 20 7", "done"]
+    steps = [f"thread {THREAD}", "span 20 7", "done"]
     said = run(slowtrap, service, {"actions": ["log"]}, *steps).finish().stderr
 
     [incident] = slowtrap.incidents()
@@ -96,7 +96,7 @@ saved = json.load(open(os.environ["SLOWTRAP_INCIDENT_PATH"] + "/incident.json"))
 json.dump([sys.argv[1:], dict(os.environ), saved], open("seen", "w"))"""
     rule = command("/usr/bin/python3", "-c", script, " $HOME; * ", "")
     env = {"SLOWTRAP": 1, "SLOWTRAP_INCIDENT_ID": "stale"}
-    result = run(slowtrap, service, rule, "thread", THREAD, "span 20 7", "done", env=env).finish()
+    result = run(slowtrap, service, rule, f"thread {THREAD}", "span 20 7", "done", env=env).finish()
 
     arguments, environment, saved = json.loads((slowtrap.folder / "seen").read_text())
     assert arguments == [" $HOME; * ", ""] and [saved] == slowtrap.incidents()
@@ -173,6 +173,7 @@ def test_bad_commands_are_refused(slowtrap, keys, message):
     assert message in slowtrap("check", slowtrap.rules(WORK | keys), status=2).stderr
 
 
+@pytest.mark.third_party
 @pytest.mark.skipif(not shutil.which("lttng-sessiond"), reason="LTTng is not installed")
 def test_the_example_records_an_lttng_snapshot(slowtrap, build):
     source = """

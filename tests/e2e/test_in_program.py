@@ -128,3 +128,18 @@ def test_an_operation_that_never_ends_keeps_its_key_and_stage(slowtrap, program)
         [incident] = slowtrap.incidents(kind=kind, id="0x" + b"stuck".hex())
         assert [stage["name"] for stage in incident["stages"]] == ["disk"]
         assert "unfinished" in slowtrap("show", incident.folder).stdout
+
+
+def test_threads_that_share_keys_mix_nothing_up_in_a_storm(slowtrap, program):
+    rule = {"probe": "app.request", "threshold": "1ns", "burst": 200, "actions": []}
+    play(slowtrap, program, "crowd", rule)
+
+    losses, incidents = slowtrap.losses(), slowtrap.incidents()
+    ended = slowtrap.stats()["app.request"]["count"]
+    assert ended + losses.get("replaced", 0) + losses.get("pool_full", 0) == 4 * 50_000
+    assert len(incidents) >= 200 and any("stages" in incident for incident in incidents)
+    for record in incidents + slowtrap.log():
+        n = record["values"]["n"]
+        assert record["id"].startswith(f"0x0{n}") and record["id"].endswith("ff" * 7)
+        assert record.get("outcome", n) == n
+        assert {stage["name"] for stage in record.get("stages", [])} <= {str(n)}

@@ -175,13 +175,38 @@ static void stuck(void)
     getchar();
 }
 
+/* All threads use the same few keys, so stages race with ends, and places are reused at once. */
+static void *contend(void *unused)
+{
+    for (uint64_t i = 0; i < 50000; i++) {
+        const uint64_t key[3] = {i % 3, 7, ~(i % 3)};
+        const char name[] = {(char)('0' + i % 3), '\0'};
+
+        SLOWTRAP_BEGIN_KEY(request, key, sizeof(key), i % 3);
+        SLOWTRAP_STAGE_KEY(request, key, sizeof(key), name);
+        SLOWTRAP_END_KEY_OUTCOME(request, key, sizeof(key), (int32_t)(i % 3));
+    }
+    return unused;
+}
+
+static void crowd(void)
+{
+    pthread_t threads[4];
+
+    for (size_t i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, contend, NULL);
+    for (size_t i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*play)(void);
     } scenes[] = {{"callbacks", callbacks}, {"thresholds", thresholds}, {"outcomes", outcomes},
-                  {"keys", keys},           {"stages", stages},         {"stuck", stuck}};
+                  {"keys", keys},           {"stages", stages},         {"stuck", stuck},
+                  {"crowd", crowd}};
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0)

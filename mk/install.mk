@@ -21,6 +21,7 @@ install: all
 	$(Q)ln -sf $(SONAME) "$(DESTINATION)/lib/libslowtrap.so"
 	$(Q)sed 's|@PREFIX@|$(PREFIX)|' cli/slowtrap.service.in | \
 	    install -D -m 644 /dev/stdin "$(DESTINATION)/lib/systemd/system/slowtrap.service"
+	$(Q)install -D -m 644 -t "$(DESTINATION)/share/slowtrap" triggers/rules/rules.schema.json
 	@echo "Installed into $(DESTINATION)"
 # The loader finds a new library in /usr/local/lib only through its cache.
 ifeq ($(DESTDIR)$(PREFIX),/usr/local)

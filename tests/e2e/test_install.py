@@ -38,6 +38,11 @@ def prefix(tmp_path_factory) -> Path:
     return (top / "stage/opt/slow trap").rename(top / "prefix")
 
 
+def test_the_schema_is_installed(prefix):
+    source = ROOT / "triggers/rules/rules.schema.json"
+    assert (prefix / "share/slowtrap" / source.name).read_text() == source.read_text()
+
+
 def test_the_command_finds_its_preload_library(slowtrap, prefix):
     link = slowtrap.folder / "linked"
     link.symlink_to(prefix / "bin/slowtrap")

@@ -185,11 +185,36 @@ static void a_scribbled_segment_does_not_harm_the_host(void **state)
         for (size_t i = 0; i < 100 * sizeof(struct operation) / sizeof(*words); i++)
             ((uint64_t *)table.operations)[i] = next_random(&seed);
         area->breach_tail = area->breach_head;
+        area->is_recorded = true;
         assert_true(slowtrap_span_end(&span));
         slowtrap_lap(probe, NULL);
         slowtrap_begin(probe, 1, NULL);
         assert_true(slowtrap_end(probe, 1));
     }
+}
+
+static void scribbled_conditions_do_not_harm_the_host(void **state)
+{
+    struct segment_probe *shared = &host.header->probes[probe->index];
+    uint64_t *words = (uint64_t *)&host.header->clauses;
+    uint64_t seed = 1;
+
+    (void)state;
+    shared->threshold_ticks = 0;
+    shared->plain_ticks = UINT64_MAX;
+    for (int round = 0; round < 2000; round++) {
+        /* Small fields, so that kinds of test and runs are often valid. */
+        const uint64_t mask = round % 2 ? UINT64_MAX : UINT64_C(0x0003000700030007);
+        const struct slowtrap_values values = {.shape = (uint32_t)next_random(&seed) % 0x9000};
+
+        for (size_t i = 0; i < sizeof(host.header->clauses) / sizeof(*words); i++)
+            words[i] = next_random(&seed) & mask;
+        host.header->clauses.stamp = shared->policy_stamp;
+        shared->clauses[round % 2] = next_random(&seed);
+        slowtrap_lap(probe, &values);
+    }
+    assert_int_equal(tracker_calls(probe), 1999);
+    shared->clauses[0] = shared->clauses[1] = 0;
 }
 
 int main(void)
@@ -202,6 +227,7 @@ int main(void)
         cmocka_unit_test_setup(full_captures_admit_a_much_slower_breach_and_count_each_loss, clear),
         cmocka_unit_test_setup(a_full_queue_admits_much_slower_breaches_and_overwrites_nothing,
                                clear),
+        cmocka_unit_test_setup(scribbled_conditions_do_not_harm_the_host, clear),
         cmocka_unit_test_setup(a_scribbled_segment_does_not_harm_the_host, clear),
     };
 

@@ -45,6 +45,7 @@ void tracker_clear_thread(void)
 
     memset(thread->area, 0, layout_thread_bytes(thread->ring_mask + 1));
     thread->area->thread = identity;
+    thread->area->is_recorded = true;
     thread->ring = layout_ring(thread->area, thread->ring_mask + 1, 0);
 }
 

@@ -103,7 +103,7 @@ static json_t *write_burst(const void *field)
 
 static int read_count(void *field, json_t *value, struct error *error)
 {
-    return field_read_count(field, value, RULE_MAX_COUNT, error);
+    return field_read_count(field, value, RULE_MAX_BREACH_COUNT, error);
 }
 
 static json_t *write_count(const void *field)

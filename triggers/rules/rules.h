@@ -16,7 +16,7 @@
 #define RULE_MAX_GLOB_BYTES 95U /* without the final NUL, as for a probe's name */
 #define RULE_MAX_NAME_BYTES 95U /* likewise */
 #define RULE_MAX_BURST 1000000U
-#define RULE_MAX_COUNT 10000U
+#define RULE_MAX_BREACH_COUNT 10000U
 
 enum {
     ACTION_STACK = 1,

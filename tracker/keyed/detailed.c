@@ -166,7 +166,8 @@ bool detailed_stage(struct thread *thread, const struct any_key *key, const char
     const struct visit visit = visit_begin(thread, &spare);
     const struct ring_entry entry =
         with_key((struct ring_entry){.meta = meta_make(RECORD_STAGE, key->probe_index, 0),
-                                     .ticks = host_ticks()},
+                                     .ticks = host_ticks(),
+                                     .values = key->words}, /* none is read */
                  &search);
     struct table_node *node = find_node(search.hashed, node_matches, &search);
 

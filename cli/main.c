@@ -23,6 +23,7 @@
     ROW(mark) \
     ROW(thaw) \
     ROW(check) \
+    ROW(top) \
     ROW(list) \
     ROW(show) \
     ROW(dump) \

@@ -1,7 +1,7 @@
 # The slowtrap command.
 
 MONITOR_SOURCES := $(call files,cli triggers tracker/common,*.c)
-MONITOR_PACKAGES := jansson libdw libelf libunwind-generic libmicrohttpd
+MONITOR_PACKAGES := jansson libdw libelf libunwind-generic libmicrohttpd ncursesw
 MONITOR_LIBS = $(shell $(PKG_CONFIG) --libs $(MONITOR_PACKAGES)) -liberty -lm
 
 .PHONY: command

@@ -1,11 +1,13 @@
 #include "triggers/base/text.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <wchar.h>
 
 #include "triggers/base/memory.h"
 
@@ -136,11 +138,52 @@ json_t *text_json(const char *bytes)
     return string ? string : json_null();
 }
 
+/* Text is UTF-8 whatever the user's locale, so the widths come from a locale of our own. */
+static size_t columns_of(uint32_t code)
+{
+    static _Thread_local locale_t utf8;
+
+    if (code < 0x300)
+        return 1;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+
+    const locale_t before = uselocale(utf8);
+    const int columns = wcwidth((wchar_t)code);
+
+    uselocale(before);
+    return columns < 0 ? 1 : (size_t)columns;
+}
+
+/* Passes characters while they fit in `limit` columns. Returns their bytes. */
+static size_t measure(const char *printable, size_t limit, size_t *width)
+{
+    size_t size = 0;
+
+    for (*width = 0; printable[size];) {
+        uint32_t code;
+        const size_t length = decode((const unsigned char *)printable + size, &code);
+        const size_t columns = length ? columns_of(code) : 1;
+
+        if (columns > limit - *width)
+            break;
+        *width += columns;
+        size += length ? length : 1;
+    }
+    return size;
+}
+
 size_t text_width(const char *printable)
 {
-    size_t width = 0;
+    size_t width;
 
-    for (; *printable; printable++)
-        width += !is_continuation((unsigned char)*printable);
+    measure(printable, SIZE_MAX, &width);
     return width;
+}
+
+size_t text_fit(const char *printable, size_t columns)
+{
+    size_t width;
+
+    return measure(printable, columns, &width);
 }

@@ -25,7 +25,10 @@ char *text_printable(const char *bytes);
 /* A new JSON string, never NULL. Invalid UTF-8 is written as \xNN. */
 json_t *text_json(const char *bytes);
 
-/* The columns that printable UTF-8 takes on a terminal, taking each character as one. */
+/* The columns that printable UTF-8 takes on a terminal. */
 size_t text_width(const char *printable);
+
+/* How many of its first bytes fit in `columns`, in whole characters. */
+size_t text_fit(const char *printable, size_t columns);
 
 #endif

@@ -63,8 +63,21 @@ static bool load_entry(struct incident *incident, const char *folder, const char
 int incidents_visit(const char *folder, void (*visit)(const struct incident *, void *context),
                     void *context, struct error *error)
 {
+    return incidents_visit_newest(folder, SIZE_MAX, visit, context, error);
+}
+
+static int is_incident_name(const struct dirent *entry)
+{
+    return incident_name_is_whole(entry->d_name);
+}
+
+int incidents_visit_newest(const char *folder, size_t limit,
+                           void (*visit)(const struct incident *, void *context), void *context,
+                           struct error *error)
+{
     struct dirent **entries;
-    const int count = scandir(folder, &entries, is_visible, alphasort);
+    const int count =
+        scandir(folder, &entries, limit == SIZE_MAX ? is_visible : is_incident_name, alphasort);
 
     if (count < 0)
         return error_set(error, errno,
@@ -73,7 +86,7 @@ int incidents_visit(const char *folder, void (*visit)(const struct incident *, v
     for (int i = 0; i < count; i++) {
         struct incident incident;
 
-        if (load_entry(&incident, folder, entries[i]->d_name)) {
+        if ((size_t)(count - i) <= limit && load_entry(&incident, folder, entries[i]->d_name)) {
             visit(&incident, context);
             incident_free(&incident);
         }

@@ -22,6 +22,11 @@ void incident_free(struct incident *incident);
 int incidents_visit(const char *folder, void (*visit)(const struct incident *, void *context),
                     void *context, struct error *error);
 
+/* The same for the last `limit` of those that still have the names that they were saved under. */
+int incidents_visit_newest(const char *folder, size_t limit,
+                           void (*visit)(const struct incident *, void *context), void *context,
+                           struct error *error);
+
 /*
  * Loads what an INCIDENT-or-DIR argument means: an incident's folder, its incident.json, or the
  * incident of an output folder that is furthest over its limit. `others`, unless NULL, gets the

@@ -68,7 +68,7 @@ static int print_trace(const char *path, bool is_json, struct error *error)
         return result;
 
     struct event_lines lines = {
-        .out = stdout,
+        .sink.out = stdout,
         .is_json = is_json,
         .realtime_offset_ns = trace_reader_info(reader)->realtime_offset_ns,
     };
@@ -80,7 +80,7 @@ static int print_trace(const char *path, bool is_json, struct error *error)
            (result = trace_reader_next(reader, &event, &thread, error)) > 0)
         event_lines_print(&lines, &event, thread);
     trace_reader_close(reader);
-    event_lines_flush(&lines);
+    sink_flush(&lines.sink);
     fflush(stdout);
     return result;
 }

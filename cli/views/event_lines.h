@@ -2,26 +2,17 @@
 #ifndef CLI_VIEWS_EVENT_LINES_H
 #define CLI_VIEWS_EVENT_LINES_H
 
-#include <stdio.h>
-
+#include "triggers/base/sink.h"
 #include "triggers/trace/event.h"
 
-/* Set the first three fields, and the rest to zero. Errors stay in `out`, for ferror(). */
+/* Flush the sink in the end. */
 struct event_lines {
-    FILE *out;
+    struct sink sink;
     bool is_json;
     int64_t realtime_offset_ns;
-
-    int64_t second; /* of the last event, and its text up to the point */
-    struct text second_text;
-    size_t used;
-    char buffer[65536];
 };
 
 void event_lines_print(struct event_lines *lines, const struct event *event,
                        const struct trace_thread *thread);
-
-/* Hands what is buffered to `out`. */
-void event_lines_flush(struct event_lines *lines);
 
 #endif

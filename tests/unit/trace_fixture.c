@@ -182,7 +182,7 @@ char *dump(bool is_json)
 {
     char *text = NULL;
     size_t size;
-    struct event_lines lines = {.out = open_memstream(&text, &size), .is_json = is_json};
+    struct event_lines lines = {.sink.out = open_memstream(&text, &size), .is_json = is_json};
     struct trace_reader *reader;
     const struct trace_thread *thread;
     struct event event;
@@ -193,8 +193,8 @@ char *dump(bool is_json)
             event_lines_print(&lines, &event, thread);
         trace_reader_close(reader);
     }
-    event_lines_flush(&lines);
-    fclose(lines.out);
+    sink_flush(&lines.sink);
+    fclose(lines.sink.out);
     return text;
 }
 

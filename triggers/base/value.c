@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/decimal.h"
+
 #define MAX_EXACT_INTEGER (INT64_C(1) << 53)
 
 /* Both wide formats end in a sign and 15 bits of exponent. */
@@ -31,8 +33,7 @@ struct wide {
     uint64_t fraction_low;  /* the next 48 */
 };
 
-/* A VALUE_FLOAT or VALUE_DOUBLE, exactly. */
-static double as_double(const struct value *value)
+double value_as_double(const struct value *value)
 {
     const uint32_t narrow_bits = (uint32_t)value->low;
     float narrow;
@@ -65,28 +66,46 @@ static struct text with_short_exponent(struct text text)
     return text;
 }
 
-/*
- * A normal number that has a text of at most DBL_DIG digits prints as that text, because %g drops
- * trailing zeros. So the search starts there, and takes three tries at most.
- */
-static struct text text_double(double number, bool is_float)
+/* Writes digits with `whole` of them before the point, which may lie outside them. */
+static char *put_fixed(char *end, const char *digits, int count, int whole)
 {
-    const int usual_digits = is_float ? FLT_DIG : DBL_DIG;
-    const bool is_subnormal = fabs(number) < (is_float ? FLT_MIN : DBL_MIN);
-    struct text text;
+    if (whole <= 0)
+        return mempcpy(mempcpy(end, "0.000", (size_t)(2 - whole)), digits, (size_t)count);
+    if (whole >= count)
+        return mempcpy(mempcpy(end, digits, (size_t)count), "000000000000000",
+                       (size_t)(whole - count));
+    end = mempcpy(end, digits, (size_t)whole);
+    *end++ = '.';
+    return mempcpy(end, digits + whole, (size_t)(count - whole));
+}
+
+/* With an exponent where %g would use one, at the type's usual precision. */
+static struct text text_double(const struct value *value)
+{
+    const bool is_float = value->type == VALUE_FLOAT;
+    const double number = value_as_double(value);
 
     if (!isfinite(number))
         return text_not_finite(isnan(number), number < 0);
-    if (fabs(number) >= 1 && fabs(number) < 1e6 && number == (int)number) {
-        snprintf(text.chars, sizeof(text.chars), "%d", (int)number);
+
+    const struct decimal decimal =
+        is_float ? decimal_of_float((uint32_t)value->low) : decimal_of_double(value->low);
+    char buffer[MAX_INTEGER_DIGITS];
+    char *const buffer_end = buffer + sizeof(buffer);
+    const char *digits = decimal_write(buffer_end, decimal.digits);
+    const int count = (int)(buffer_end - digits);
+    const int whole = count + decimal.exponent;
+    struct text text = {"-"};
+    char *end = text.chars + (signbit(number) != 0);
+
+    if (whole > -4 && (whole <= count || whole <= (is_float ? FLT_DIG : DBL_DIG))) {
+        put_fixed(end, digits, count, whole);
         return text;
     }
-    for (int digits = is_subnormal ? 1 : usual_digits;; digits++) {
-        snprintf(text.chars, sizeof(text.chars), "%.*g", digits, number);
-        if (digits == DBL_DECIMAL_DIG ||
-            (is_float ? strtof(text.chars, NULL) : strtod(text.chars, NULL)) == number)
-            return with_short_exponent(text);
-    }
+    end = stpcpy(put_fixed(end, digits, count, 1), whole > 0 ? "e" : "e-");
+    digits = decimal_write(buffer_end, (uint64_t)abs(whole - 1));
+    memcpy(end, digits, (size_t)(buffer_end - digits));
+    return text;
 }
 
 static struct text text_native_wide(const struct value *value)
@@ -164,7 +183,7 @@ struct text value_text(const struct value *value)
         break;
     case VALUE_FLOAT:
     case VALUE_DOUBLE:
-        return text_double(as_double(value), value->type == VALUE_FLOAT);
+        return text_double(value);
     case VALUE_X87:
     case VALUE_QUAD:
         return text_wide(value);
@@ -174,17 +193,24 @@ struct text value_text(const struct value *value)
     return text;
 }
 
-json_t *value_json(const struct value *value)
+bool value_is_json_number(const struct value *value)
 {
     const int64_t integer = (int64_t)value->low;
     const int64_t least = value->type == VALUE_SIGNED ? -MAX_EXACT_INTEGER : 0;
 
+    if (value->type == VALUE_SIGNED || value->type == VALUE_UNSIGNED)
+        return integer >= least && integer <= MAX_EXACT_INTEGER;
+    return (value->type == VALUE_FLOAT || value->type == VALUE_DOUBLE) &&
+           isfinite(value_as_double(value));
+}
+
+json_t *value_json(const struct value *value)
+{
+    const bool is_integer = value->type == VALUE_SIGNED || value->type == VALUE_UNSIGNED;
+
     if (value->type == VALUE_NONE)
         return json_null();
-    if ((value->type == VALUE_SIGNED || value->type == VALUE_UNSIGNED) && integer >= least &&
-        integer <= MAX_EXACT_INTEGER)
-        return json_integer(integer);
-    if ((value->type == VALUE_FLOAT || value->type == VALUE_DOUBLE) && isfinite(as_double(value)))
-        return json_real(as_double(value));
+    if (value_is_json_number(value))
+        return is_integer ? json_integer((int64_t)value->low) : json_real(value_as_double(value));
     return json_string(value_text(value).chars);
 }

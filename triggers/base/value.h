@@ -3,6 +3,7 @@
 #define TRIGGERS_BASE_VALUE_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "triggers/base/text.h"
@@ -35,5 +36,9 @@ struct text value_text(const struct value *value);
  * doubles, integers beyond 2^53).
  */
 json_t *value_json(const struct value *value);
+bool value_is_json_number(const struct value *value);
+
+/* A VALUE_FLOAT or VALUE_DOUBLE, exactly. */
+double value_as_double(const struct value *value);
 
 #endif

@@ -216,6 +216,7 @@ void conditions_gate_thread(const struct segment_header *header, struct thread_a
         is_recorded = true; /* until whoever is writing the table has finished, and asks again */
     if (load_relaxed(&area->is_recorded) == is_recorded)
         return;
-    forget_laps(header, area);
+    if (load_relaxed(&area->thread.tid) != 0) /* else it is being set up, and has had no lap */
+        forget_laps(header, area);
     store_relaxed(&area->is_recorded, is_recorded);
 }

@@ -3,7 +3,6 @@
 #define TRACKER_SETUP_REGISTRY_H
 
 #include <stdbool.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "tracker/common/layout.h"

@@ -10,10 +10,10 @@ const STATES = new Map([
 
 /** @param {Fields} cause @returns {string} */
 function argumentsSentence(cause) {
-    const replayed = asNumber(asFields(cause.replay).duration_ns);
+    const ns = asNumber(asFields(cause.replay).duration_ns);
+    const replayed = ns ? `replayed by itself, it takes ${durationText(ns)}` : "";
 
-    return `The call is slow for these arguments${
-        replayed ? `: replayed by itself, it takes ${durationText(replayed)}` : ""}`;
+    return joined(": ", "The call is slow for these arguments", replayed);
 }
 
 /** @param {Fields} cause @returns {string} */

@@ -22,8 +22,11 @@ function chartY(place) {
 }
 
 /**
- * @param {number} x @param {number} y @param {string} style @param {string}
- *     text @returns {SVGElement}
+ * @param {number} x
+ * @param {number} y
+ * @param {string} style
+ * @param {string} text
+ * @returns {SVGElement}
  */
 function chartLabel(x, y, style, text) {
     return svg("text", {x, y, class: style}, text);
@@ -52,7 +55,8 @@ function figure(title, chart, remark) {
 
 /**
  * Joins the bins into 12 a decade. None has both calls within the limit and beyond it.
- * @param {Probe} probe @returns {{from: number, to: number, count: number, isOver: boolean}[]}
+ * @param {Probe} probe
+ * @returns {{from: number, to: number, count: number, isOver: boolean}[]}
  */
 function histogramBars(probe) {
     const origin = probe.limit || 1;
@@ -64,16 +68,17 @@ function histogramBars(probe) {
 
         counts.set(step, (counts.get(step) ?? 0) + count);
     }
-    return [...counts].map(([step, count]) => ({
-                               from: origin * 10 ** ((step - 1) / 12),
-                               to: origin * 10 ** (step / 12),
-                               count,
-                               isOver: probe.limit > 0 && step > 0,
-                           }));
+    return [...counts].map(([step, count]) => {
+        const [from, to] = [origin * 10 ** ((step - 1) / 12), origin * 10 ** (step / 12)];
+
+        return {from, to, count, isOver: probe.limit > 0 && step > 0};
+    });
 }
 
 /**
- * @param {Probe} probe @param {number[]} durations @returns {Scale} one that shows the limit too
+ * @param {Probe} probe
+ * @param {number[]} durations
+ * @returns {Scale} one that shows the limit too
  */
 function durationScale(probe, durations) {
     return logScale(extent(probe.limit ? [...durations, probe.limit] : durations), durationText);
@@ -113,7 +118,8 @@ function distributionChart(probe) {
 
 /**
  * One path per style, since thousands of elements would be slow.
- * @param {SVGElement} chart @param {Dot[]} dots
+ * @param {SVGElement} chart
+ * @param {Dot[]} dots
  */
 function drawDots(chart, dots) {
     /** @type {Dot|undefined} */
@@ -197,8 +203,11 @@ function overTimeChart(probe, cloud) {
 
 /**
  * Values that are not finite stand in a column of their own, at the right.
- * @param {Probe} probe @param {string} name @param {Cloud} cloud
- * @param {number} markedNs the duration of the breach to mark, or 0 @returns {HTMLElement}
+ * @param {Probe} probe
+ * @param {string} name
+ * @param {Cloud} cloud
+ * @param {number} markedNs the duration of the breach to mark, or 0
+ * @returns {HTMLElement}
  */
 function valueChart(probe, name, cloud, markedNs) {
     const finite = cloud.points.map(([value]) => Number(value)).filter(Number.isFinite);
@@ -241,17 +250,16 @@ function valueCharts(probe, plots, markedNs) {
 function sparkline(probe, x) {
     const bars = histogramBars(probe);
     const tallest = Math.log10(3 * extent(bars.map((bar) => bar.count))[1]);
-    const strokes = (/** @type {boolean} */ isOver) =>
-        bars.filter((bar) => bar.isOver === isOver)
-            .map(
-                ({to, count}) => `M${(200 * x.at(to)).toFixed(1)} 22v${
-                    (-3 - 18 * Math.log10(3 * count) / tallest).toFixed(1)}`)
-            .join("");
+    const strokes = {usual: "", slow: ""};
 
+    for (const {to, count, isOver} of bars) {
+        const height = 3 + 18 * Math.log10(3 * count) / tallest;
+
+        strokes[isOver ? "slow" : "usual"] += `M${200 * x.at(to)} 22v${- height}`;
+    }
     return svg(
         "svg", {class: "sparkline", viewBox: "0 0 200 22", "aria-hidden": "true"},
         svg("path", {class: "grid", d: "M0 21.5H200"}),
-        svg("path", {class: "usual", d: strokes(false)}),
-        svg("path", {class: "slow", d: strokes(true)}),
+        ...Object.entries(strokes).map(([style, d]) => svg("path", {class: style, d})),
         probe.limit ? svg("path", {class: "limit", d: `M${200 * x.at(probe.limit)} 0V22`}) : null);
 }

@@ -128,7 +128,8 @@ function asList(value) {
 
 /**
  * The least and the greatest; of no numbers, Infinity and -Infinity.
- * @param {number[]} numbers @returns {[number, number]}
+ * @param {number[]} numbers
+ * @returns {[number, number]}
  */
 function extent(numbers) {
     return [

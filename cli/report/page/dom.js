@@ -5,7 +5,9 @@
 
 /**
  * @template {Element} E
- * @param {E} element @param {Attributes|string} attributes or a class @param {Child[]} children
+ * @param {E} element
+ * @param {Attributes|string} attributes or a class
+ * @param {Child[]} children
  * @returns {E}
  */
 function fill(element, attributes, children) {
@@ -22,7 +24,9 @@ function fill(element, attributes, children) {
 
 /**
  * @template {keyof HTMLElementTagNameMap} T
- * @param {T} tag @param {Attributes|string} attributes @param {Child[]} children
+ * @param {T} tag
+ * @param {Attributes|string} attributes
+ * @param {Child[]} children
  * @returns {HTMLElementTagNameMap[T]}
  */
 function html(tag, attributes, ...children) {
@@ -30,8 +34,10 @@ function html(tag, attributes, ...children) {
 }
 
 /**
- * @param {keyof SVGElementTagNameMap} tag @param {Attributes|string} attributes
- * @param {Child[]} children @returns {SVGElement}
+ * @param {keyof SVGElementTagNameMap} tag
+ * @param {Attributes|string} attributes
+ * @param {Child[]} children
+ * @returns {SVGElement}
  */
 function svg(tag, attributes, ...children) {
     return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -55,6 +61,13 @@ function section(title, ...children) {
     return children.some(Boolean) ? html("section", "", html("h2", "", title), ...children) : null;
 }
 
+/** @param {string[]} texts the empty ones are left out @returns {?HTMLElement} */
+function bullets(texts) {
+    const items = texts.filter(Boolean).map((text) => html("li", "", text));
+
+    return items.length ? fill(html("ul", ""), "", items) : null;
+}
+
 /** @param {string} text @returns {?HTMLElement} */
 function note(text) {
     return text ? html("p", "note", text) : null;
@@ -62,7 +75,9 @@ function note(text) {
 
 /**
  * A heading that ends in ">" is that of a column of numbers.
- * @param {string[]} headings @param {Child[][]} rows @returns {?HTMLElement}
+ * @param {string[]} headings
+ * @param {Child[][]} rows
+ * @returns {?HTMLElement}
  */
 function table(headings, rows) {
     const classes = headings.map((heading) => heading.endsWith(">") ? "number" : "");
@@ -77,7 +92,9 @@ function table(headings, rows) {
 
 /**
  * A summary whose content is built when it is first opened.
- * @param {Child} summary @param {() => Child} content @returns {HTMLDetailsElement}
+ * @param {Child} summary
+ * @param {() => Child} content
+ * @returns {HTMLDetailsElement}
  */
 function folded(summary, content) {
     const details = html("details", "", html("summary", "", summary));

@@ -5,8 +5,11 @@ const FLAME_ROW = 22;
 /** @typedef {{name: string, style: string, count: number, callees: Map<string, Flame>}} Flame */
 
 /**
- * @param {Flame} caller @param {string} name @param {string} style @param {number}
- *     count @returns {Flame}
+ * @param {Flame} caller
+ * @param {string} name
+ * @param {string} style
+ * @param {number} count
+ * @returns {Flame}
  */
 function addCallee(caller, name, style, count) {
     const callee = caller.callees.get(name) ?? {name, style, count: 0, callees: new Map()};
@@ -36,7 +39,8 @@ function flameTrees({profile, timeline}) {
 
 /**
  * A click on a box widens it to the whole graph; its callers stay above it, to go back by.
- * @param {HTMLElement} graph @param {Flame[]} path from the thread to the box that is widened
+ * @param {HTMLElement} graph
+ * @param {Flame[]} path from the thread to the box that is widened
  */
 function drawFlames(graph, path) {
     const total = path[0]?.count ?? 1;

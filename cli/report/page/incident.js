@@ -47,7 +47,9 @@ function stagesSection(fields) {
                      percentText(asNumber(stage.duration_ns), asNumber(fields.duration_ns) || 1),
                      taskText(stage)]);
 
-    return section("Stages", table(["Stage", "Duration>", "Share>", "Thread"], rows));
+    return section(
+        "Stages", table(["Stage", "Duration>", "Share>", "Started on"], rows),
+        note(fields.stages_truncated === true ? "The last one includes all later stages." : ""));
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
@@ -105,11 +107,10 @@ function inputsSection(fields) {
 
 /** @param {Fields} fields @returns {?HTMLElement} */
 function missingSection(fields) {
-    const items =
-        asList(fields.missing)
-            .map(({what, reason}) => html("li", "", joined(": ", asText(what), asText(reason))));
+    const gaps =
+        asList(fields.missing).map((gap) => joined(": ", asText(gap.what), asText(gap.reason)));
 
-    return section("What is missing", items.length ? fill(html("ul", ""), "", items) : null);
+    return section("What is missing", bullets(gaps));
 }
 
 /** @param {Summary} summary @param {number} index @returns {Child[]} */

@@ -4,14 +4,24 @@ const LANES = {
     left: 150,
     top: 28,
     row: 18,
-    gap: 10,
-    maxSpanRows: 24,
-    maxOperationRows: 4
+    gap: 10
+};
+
+/** The groups of a lane from the top, and the most rows that each takes. Further bars overlap. */
+const ROWS_OF_GROUP = {
+    slow: 1,
+    part: 1,
+    state: 1,
+    lap: 8,
+    span: 24,
+    operation: 3,
+    point: 1
 };
 
 /**
  * @typedef {object} Bar
- * @property {string} kind an event's kind, "open" for what had not ended, or "state"
+ * @property {string} kind an event's kind, "open" for what had not ended, "state", or "part" for a
+ * stage
  * @property {number} tid
  * @property {string} name
  * @property {number} start
@@ -46,7 +56,8 @@ function barOf([kind, tid, probe, start, duration, details, id = "", beganTid = 
 
 /**
  * Finds the slow operation among the bars, or adds it: a trace lacks what had not ended.
- * @param {Bar[]} bars @param {Fields} fields
+ * @param {Bar[]} bars
+ * @param {Fields} fields
  */
 function markSlow(bars, fields) {
     const [tid, name, id] = [asNumber(fields.tid), asText(fields.probe), asText(fields.id)];
@@ -97,21 +108,35 @@ function stateBars(fields) {
     });
 }
 
-/** @param {Bar} bar @returns {number} which of a lane's groups of rows it belongs to */
+/** @param {Fields} fields @returns {Bar[]} each on the thread that started it */
+function stageBars(fields) {
+    return asList(fields.stages).map(({name, tid, offset_ns, duration_ns}) => {
+        const [start, ns] = [asNumber(offset_ns), asNumber(duration_ns)];
+
+        return {
+            ...barOf(["part", asNumber(tid), `stage ${asText(name)}`, start, ns, ""]),
+            style: "flame"
+        };
+    });
+}
+
+/** @param {Bar} bar @returns {string} a key of ROWS_OF_GROUP */
 function groupOf({kind, id, style}) {
-    if (kind === "state")
-        return 0;
+    if (kind === "state" || kind === "part" || kind === "lap")
+        return kind;
     if (style === "point")
-        return 5;
+        return "point";
     if (id)
-        return style === "slow" ? 1 : 4;
-    return kind === "lap" ? 2 : 3;
+        return style === "slow" ? "slow" : "operation";
+    return "span";
 }
 
 /**
  * Gives each bar the first row that is free, so nested spans stand below those around them.
- * @param {Bar[]} bars by start @param {number} top @param {number} most rows @returns {number} the
- *     bottom
+ * @param {Bar[]} bars by start
+ * @param {number} top
+ * @param {number} most rows
+ * @returns {number} the bottom
  */
 function packRows(bars, top, most) {
     /** @type {number[]} */
@@ -129,12 +154,14 @@ function packRows(bars, top, most) {
 
 /** @param {Detail} detail @returns {Layout} with the slow thread first, and the bars by start */
 function layOut({fields, timeline}) {
-    const bars =
-        [...(timeline?.slices ?? []).map(barOf), ...inFlightBars(fields), ...stateBars(fields)];
+    const bars = [
+        ...(timeline?.slices ?? []).map(barOf), ...inFlightBars(fields), ...stateBars(fields),
+        ...stageBars(fields)
+    ];
     const began = asFields(fields.began);
     const rank = (/** @type {number} */ tid) =>
         tid === fields.tid ? -2 : (tid === began.tid ? -1 : tid);
-    const rowsOfGroup = [1, 1, 8, LANES.maxSpanRows, LANES.maxOperationRows, 1];
+
     /** @type {Map<number, Bar[]>} */
     const byThread = new Map();
     /** @type {Layout} */
@@ -151,9 +178,11 @@ function layOut({fields, timeline}) {
         const name = tid ? nameAndId(timeline?.threads[tid] ?? known?.thread, tid) : "notes";
         const top = layout.height;
         const first = top + LANES.gap / 2;
-        const last = rowsOfGroup.reduce(
-            (y, most, group) => packRows(own.filter((bar) => groupOf(bar) === group), y, most),
-            first);
+        const last = Object.entries(ROWS_OF_GROUP)
+                         .reduce(
+                             (y, [group, most]) =>
+                                 packRows(own.filter((bar) => groupOf(bar) === group), y, most),
+                             first);
 
         layout.height = Math.max(last, first + LANES.row) + LANES.gap / 2;
         layout.lanes.set(tid, {tid, name, top, bottom: layout.height});

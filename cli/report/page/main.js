@@ -1,8 +1,10 @@
 // Shows the page that the address names: nothing, #incident/INDEX or #probe/INDEX.
 
 /**
- * @param {string} href @param {string} text @param {string} key that follows
- *     it @returns {HTMLElement}
+ * @param {string} href
+ * @param {string} text
+ * @param {string} key that follows it
+ * @returns {HTMLElement}
  */
 function keyLink(href, text, key) {
     return html("a", {href, "aria-keyshortcuts": key, title: `Key: ${key}`}, text);

@@ -60,49 +60,46 @@ function findingCard(finding, rank) {
         finding.count > 1 ? othersOf(finding) : null);
 }
 
+/** @param {Probe} probe @param {number} index @param {Scale} scale @returns {Child[]} */
+function probeRow(probe, index, scale) {
+    const {name, count, breaches, p50, p99, max, limit} = probe;
+
+    return [
+        html("a", {href: `#probe/${index}`}, name),
+        sparkline(probe, scale),
+        count ? countText(count) : "",
+        ...[p50, p99, max, limit].map((ns) => ns ? durationText(ns) : ""),
+        count || breaches ? html("span", breaches ? "excess" : "dim", countText(breaches)) : null,
+    ];
+}
+
 /** @returns {?HTMLElement} */
 function probeTable() {
     const durations =
         report.probes.flatMap(({bins, max, limit}) => [bins[0]?.[0] ?? 0, max, limit]);
     const scale = logScale(extent([...durations.filter(Boolean), 1e3]), durationText);
-    const rows = report.probes.map((probe, index) => ({probe, index}))
-                     .sort((a, b) => b.probe.breaches - a.probe.breaches);
+    const probes = [...report.probes.entries()].sort(([, a], [, b]) => b.breaches - a.breaches);
 
     return table(
         ["Probe", "Distribution", "Calls>", "Median>", "p99>", "Longest>", "Limit>", "Breaches>"],
-        rows.map(
-            ({probe, index}) =>
-                [html("a", {href: `#probe/${index}`}, probe.name), sparkline(probe, scale),
-                 probe.count ? countText(probe.count) : "",
-                 ...[probe.p50, probe.p99, probe.max, probe.limit].map(
-                     (ns) => ns ? durationText(ns) : ""),
-                 html(
-                     "span", probe.breaches ? "excess" : "dim",
-                     probe.count || probe.breaches ? countText(probe.breaches) : "")]));
+        probes.map(([index, probe]) => probeRow(probe, index, scale)));
 }
 
 /** @returns {?HTMLElement} all that the report lacks */
 function gapList() {
-    const omitted = report.incidentCount - report.incidents.length;
+    /** @type {(count: number, noun: string, rest: string) => string} */
+    const gap = (count, noun, rest) => count ? `${counted(count, noun)} ${rest}` : "";
+    const incidents = report.incidentCount - report.incidents.length;
     const gaps = [
-        omitted
-            ? `${
-                  counted(
-                      omitted, "incident")} not shown: the report keeps the worst of each finding`
-            : "",
-        report.findingCount > report.findings.length
-            ? `${counted(report.findingCount - report.findings.length, "lesser finding")} not shown`
-            : "",
+        gap(incidents, "incident", "not shown: the report keeps the worst of each finding"),
+        gap(report.findingCount - report.findings.length, "lesser finding", "not shown"),
+        gap(report.unreadLines, "damaged line", "in the log of breaches"),
         report.lacksStats ? "the statistics could not be read" : "",
-        report.unreadLines ? `${counted(report.unreadLines, "damaged line")} in the log of breaches`
-                           : "",
-        ...report.probes.map(
-            ({dropped, name}) =>
-                dropped ? `${countText(dropped)} dropped for lack of room: ${name}` : ""),
+        ...report.probes.map(({dropped, name}) => gap(dropped, "call", `of ${name} dropped`)),
         ...report.losses,
-    ].filter(Boolean);
+    ];
 
-    return gaps.length ? html("ul", "", ...gaps.map((gap) => html("li", "", gap))) : null;
+    return bullets(gaps);
 }
 
 /** @returns {string} "3 incidents in servo_loop · FROM to TO" */

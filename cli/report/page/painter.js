@@ -42,7 +42,9 @@ class Painter {
     }
 
     /**
-     * @param {number} left @param {number} top @param {() => void} paint works on scrolled lanes
+     * @param {number} left
+     * @param {number} top
+     * @param {() => void} paint works on scrolled lanes
      */
     clipped(left, top, paint) {
         this.pen.save();
@@ -92,7 +94,7 @@ class Painter {
         if (left + width - labelled > 40) {
             const text = joined("  ", bar.name, durationText(bar.end - bar.start), bar.details);
 
-            this.use(bar.style === "call" || bar.style === "lap" ? "text" : "card");
+            this.use(["call", "lap", "flame"].includes(bar.style) ? "text" : "card");
             this.write(text, labelled, bar.y + LANES.row / 2 + 1, left + width - labelled - 2);
         }
     }

@@ -14,7 +14,9 @@ function roundSteps(low, high, most) {
 }
 
 /**
- * @param {[number, number]} range @param {(value: number) => string} label @param {number} most
+ * @param {[number, number]} range
+ * @param {(value: number) => string} label
+ * @param {number} most
  * @returns {Scale}
  */
 function linearScale([least, greatest], label, most = 5) {
@@ -40,7 +42,9 @@ function powersOfTen(low, high, most) {
 
 /**
  * For counts and nanoseconds, so all below 1 is taken as 1.
- * @param {[number, number]} range @param {(value: number) => string} label @returns {Scale}
+ * @param {[number, number]} range
+ * @param {(value: number) => string} label
+ * @returns {Scale}
  */
 function logScale([least, greatest], label) {
     const exponent = (/** @type {number} */ value) => Math.log10(Math.max(value, 1));
@@ -64,7 +68,8 @@ function tickText(value) {
 
 /**
  * Linear for values of one size. Otherwise logarithmic, to both sides of zero if need be.
- * @param {number[]} values finite @returns {Scale}
+ * @param {number[]} values finite
+ * @returns {Scale}
  */
 function valueScale(values) {
     const [least, greatest] = values.length ? extent(values) : [0, 0];
@@ -94,7 +99,7 @@ function valueScale(values) {
 
 /** @param {[number, number]} range in Unix milliseconds @returns {Scale} */
 function clockScale([first, last]) {
-    const low = first - Math.max((last - first) / 25, 50);
+    const low = first - Math.max((last - first) / 25, last - first < 50 ? 1500 : 50);
     const high = last + (first - low);
     const rough = (high - low) / 5;
     const seconds =

@@ -1,8 +1,9 @@
 // Stacks, with the source around each frame.
 
 /**
- * @param {Fields} frame @param {number} context lines to each side @param {unknown} time of the
- *     incident
+ * @param {Fields} frame
+ * @param {number} context lines to each side
+ * @param {unknown} time of the incident
  * @returns {?HTMLElement}
  */
 function sourceLines(frame, context, time) {
@@ -36,7 +37,9 @@ function frameLine(frame) {
 
 /**
  * The innermost frame that has source is open.
- * @param {Fields} owner of a `stack` @param {unknown} time of the incident @returns {?HTMLElement}
+ * @param {Fields} owner of a `stack`
+ * @param {unknown} time of the incident
+ * @returns {?HTMLElement}
  */
 function stackList(owner, time) {
     const items = asList(owner.stack).map((frame) => {
@@ -61,7 +64,8 @@ function framesOf(profile, stack) {
 
 /**
  * The slow thread's most frequent stack.
- * @param {Profile} profile @returns {{stack: Fields[], count: number, total: number}}
+ * @param {Profile} profile
+ * @returns {{stack: Fields[], count: number, total: number}}
  */
 function hottestStack(profile) {
     const own = profile.stacks.filter((stack) => !stack.holder).sort((a, b) => b.count - a.count);

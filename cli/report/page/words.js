@@ -67,7 +67,9 @@ function nameAndId(name, id) {
 /** @param {unknown} task @returns {string} "servo (4121) in servo_loop (4119), fifo priority 80" */
 function taskText(task) {
     const {thread, tid, process, pid, policy, priority, interrupt} = asFields(task);
-    const who = joined(" in ", nameAndId(thread, tid), nameAndId(process, pid));
+    const who =
+        [...new Set([nameAndId(thread, tid), nameAndId(process, pid)])].filter(Boolean).join(
+            " in ");
 
     if (interrupt === true)
         return "an interrupt";

@@ -66,7 +66,7 @@ def test_a_thinned_plot_keeps_its_outliers_and_its_count(slowtrap):
 def test_a_thinned_timeline_keeps_the_longest_and_the_nearest(slowtrap, actor):
     rule = {"probe": "app.request", "threshold": "20ms", "before": "60s"}
     steps = ["quick 15000 0", "span 5 77", "quick 15000 15000", "begin 9 1", "sleep 30", "end 9"]
-    actor(rule, *steps, env={"SLOWTRAP_RING_BYTES": 4 << 20})
+    actor(rule, *steps, env={"SLOWTRAP_RING_KIB": 4096})
     events = slowtrap.events(slowtrap.incidents()[0], probe="app.quick")
     timeline = report(slowtrap)["incident-0"]["timeline"]
     details = {piece[5] for piece in timeline["slices"]}

@@ -169,7 +169,7 @@ def test_verdict_states_and_flames(slowtrap, view):
     page.click(".flames button", "parse")
     assert page.locate(".flames button", "parse")["width"] == pytest.approx(widths[0], abs=1)
     box = page.locate("canvas")
-    page.drag(box["x"] + 800, box["y"] + 60)
+    page.drag(box["x"] + 800, box["y"] + 42)
     assert text(page, ".status").startswith("blocked 1.5 µs")
 
 
@@ -251,8 +251,11 @@ def test_fields_of_any_type_break_no_page(slowtrap, view):
 
     for i in range(60):
         plant(slowtrap.out, f"odd-{i}", **{key: spoil(value) for key, value in whole.items()})
-    page = view()
-    addresses = [f"#incident/{i}" for i in range(60)] + [f"#probe/{i}" for i in range(3)]
-    for address in addresses:
-        page.evaluate(f"history.replaceState(null, '', '{address}'); showPage()")
-        assert "Findings" in text(page, "nav") and "undefined" not in text(page, "h1, p, dd, td")
+    pages = view().evaluate("""
+        [...report.incidents.map((_, i) => `#incident/${i}`),
+         ...report.probes.map((_, i) => `#probe/${i}`)].map(address => {
+            history.replaceState(null, "", address);
+            showPage();
+            return document.querySelector("main").textContent;
+        })""")
+    assert len(pages) > 60 and not any(re.search(r"undefined|\[object", page) for page in pages)

@@ -8,6 +8,7 @@
 
 #include "tracker/common/policy.h"
 #include "tracker/host.h"
+#include "tracker/record/breach.h"
 #include "tracker/record/callback.h"
 #include "tracker/setup/lock.h"
 
@@ -95,7 +96,7 @@ void wishes_grant(const struct slowtrap_probe *probe)
     const uint64_t ticks = clock_scale(wish->threshold_ns, ticks_per_s, NS_PER_S);
 
     callback_set(probe->index, wish->listener ? &wish->listener->callback : NULL);
-    store_relaxed(&shared->own_threshold_ns, wish->threshold_ns);
+    breach_note_own_threshold(probe->index, wish->threshold_ns);
     store_relaxed(&shared->own_threshold_ticks, ticks == 0 && wish->threshold_ns != 0 ? 1 : ticks);
     policy_settle(shared);
 }

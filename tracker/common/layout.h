@@ -72,6 +72,7 @@
 /* ---- Header --------------------------------------------------------------------------------- */
 
 #define SEGMENT_PROBE_FAMILY 1U
+#define SEGMENT_PROBE_FROZEN (1U << 31) /* it was on; see triggers/segments/freezing.h */
 
 /* The gate, the stamp and the limits are written by policy_apply(), in host and monitor. */
 struct segment_probe {
@@ -84,8 +85,6 @@ struct segment_probe {
     /* `threshold_ticks` is the lowest of these two and `learned_ticks`; see policy_settle(). */
     uint64_t rule_threshold_ticks;
     uint64_t own_threshold_ticks; /* from slowtrap_set_threshold(); 0: none */
-    uint64_t own_threshold_ns;
-    uint64_t is_on_when_thawed; /* see triggers/segments/freezing.h */
     /* The monitor's own counts, kept here so that they outlive it. */
     uint32_t timeouts;
     uint32_t incidents;
@@ -101,15 +100,14 @@ struct segment_probe {
 static inline void layout_freeze_probe(struct segment_probe *probe)
 {
     if (__atomic_exchange_n(&probe->on, 0, __ATOMIC_RELAXED))
-        store_relaxed(&probe->is_on_when_thawed, 1);
+        __atomic_fetch_or(&probe->flags, SEGMENT_PROBE_FROZEN, __ATOMIC_RELAXED);
 }
 
 static inline void layout_thaw_probe(struct segment_probe *probe)
 {
-    if (!load_relaxed(&probe->is_on_when_thawed))
-        return;
-    store_relaxed(&probe->is_on_when_thawed, 0);
-    store_release(&probe->on, 1);
+    if (__atomic_fetch_and(&probe->flags, ~SEGMENT_PROBE_FROZEN, __ATOMIC_RELAXED) &
+        SEGMENT_PROBE_FROZEN)
+        store_release(&probe->on, 1);
 }
 
 struct segment_module {

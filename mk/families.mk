@@ -30,3 +30,19 @@ $(BUILD)/lib/slowtrap/libslowtrap-%.so: $$(call family_objects,$$*) $(BUILD)/lib
 	$(call step,LD)
 	$(Q)$(LINK_SHARED) $(filter-out %.map,$^) -Wl,--version-script,$(filter %.map,$^) \
 	    -Wl,-rpath,'$$ORIGIN/..',--no-as-needed -l:$(call wrapped,$*) -o $@
+
+# The libm family for static programs. Its pkg-config file wraps all that the archive defines.
+STATIC_FAMILY := $(BUILD)/lib/libslowtrap-libm.a $(BUILD)/lib/pkgconfig/slowtrap-libm.pc
+
+host: $(STATIC_FAMILY)
+
+$(BUILD)/obj/pic/probes/static/libm.o: HOST_CFLAGS += -O2
+$(BUILD)/obj/pic/probes/static/libm.o: | $(GENERATED_HEADERS)
+$(BUILD)/lib/libslowtrap-libm.a: $(BUILD)/obj/pic/probes/static/libm.o
+
+$(BUILD)/lib/pkgconfig/slowtrap-libm.pc: probes/static/slowtrap-libm.pc.in \
+        $(BUILD)/obj/pic/probes/static/libm.o
+	$(call step,GEN)
+	$(Q)wraps=$$($(READELF) --syms --wide $(word 2,$^) | \
+	    sed -n 's/.* __wrap_\([a-z0-9_]*\)$$/,--wrap=\1/p' | sort | tr -d '\n') && \
+	    sed "s/@VERSION@/$(VERSION)/; s/@WRAPS@/$$wraps/" $< >$@

@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 DESTINATION = $(DESTDIR)$(PREFIX)
 
 INSTALLED_DATA := $(HEADERS) $(FAMILY_LIBRARIES) $(filter-out %/libslowtrap.so,$(LIBRARIES)) \
-    $(BUILD)/lib/pkgconfig/slowtrap.pc
+    $(STATIC_FAMILY) $(BUILD)/lib/pkgconfig/slowtrap.pc
 
 host: $(BUILD)/lib/pkgconfig/slowtrap.pc
 

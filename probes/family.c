@@ -46,11 +46,12 @@ void slowtrap_private_set_up(void (*work)(void))
     setup_unlock();
 }
 
-bool slowtrap_private_wants(const char *name, bool has_room)
+bool slowtrap_private_wants(const char *name)
 {
-    const bool is_named = registry_is_named(name);
+    return registry_is_named(name);
+}
 
-    if (is_named && !has_room)
-        host_count_loss(LOSS_PROBE_REFUSED);
-    return is_named && has_room;
+void slowtrap_private_refuse(void)
+{
+    host_count_loss(LOSS_PROBE_REFUSED);
 }

@@ -25,8 +25,9 @@ SLOWTRAP_IMPL_API void slowtrap_private_register(struct slowtrap_probe *probes, 
 /* Runs `work` under the set-up lock, with this thread's probes off, if the program records. */
 SLOWTRAP_IMPL_API void slowtrap_private_set_up(void (*work)(void));
 
-/* For such work: whether a rule names this probe. Without room, it is counted as refused. */
-SLOWTRAP_IMPL_API bool slowtrap_private_wants(const char *name, bool has_room);
+/* For such work: whether a rule names this probe, and counting one that has no room. */
+SLOWTRAP_IMPL_API bool slowtrap_private_wants(const char *name);
+SLOWTRAP_IMPL_API void slowtrap_private_refuse(void);
 
 /* Sets the calling thread up, as firing the probe would. */
 SLOWTRAP_IMPL_API void slowtrap_private_introduce_thread(const struct slowtrap_probe *probe);

@@ -6,11 +6,18 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/views/call_tree.h"
 #include "cli/views/event_lines.h"
 #include "triggers/base/memory.h"
 #include "triggers/store/reading.h"
 #include "triggers/trace/chunk_name.h"
 #include "triggers/trace/reader.h"
+
+enum form {
+    AS_LINES,
+    AS_JSON,
+    AS_TREE
+};
 
 static bool holds(const char *folder, const char *name)
 {
@@ -59,14 +66,9 @@ static char *find_trace(const char *argument, struct error *error)
     return path;
 }
 
-static int print_trace(const char *path, bool is_json, struct error *error)
+static int print_lines(struct trace_reader *reader, bool is_json, struct error *error)
 {
-    struct trace_reader *reader;
-    int result = trace_reader_open(path, &reader, error);
-
-    if (result < 0)
-        return result;
-
+    int result = 0;
     struct event_lines lines = {
         .sink.out = stdout,
         .is_json = is_json,
@@ -79,17 +81,29 @@ static int print_trace(const char *path, bool is_json, struct error *error)
     while (!ferror_unlocked(stdout) &&
            (result = trace_reader_next(reader, &event, &thread, error)) > 0)
         event_lines_print(&lines, &event, thread);
-    trace_reader_close(reader);
     sink_flush(&lines.sink);
+    return result;
+}
+
+static int print_trace(const char *path, enum form form, struct error *error)
+{
+    struct trace_reader *reader;
+    int result = trace_reader_open(path, &reader, error);
+
+    if (result < 0)
+        return result;
+    result = form == AS_TREE ? call_tree_print(stdout, reader, error)
+                             : print_lines(reader, form == AS_JSON, error);
+    trace_reader_close(reader);
     fflush(stdout);
     return result;
 }
 
-static int dump(const char *argument, bool is_json)
+static int dump(const char *argument, enum form form)
 {
     struct error error;
     char *path = find_trace(argument, &error);
-    const bool has_failed = !path || print_trace(path, is_json, &error) < 0;
+    const bool has_failed = !path || print_trace(path, form, &error) < 0;
 
     free(path);
     if (has_failed)
@@ -103,25 +117,28 @@ static int run(int argc, char **argv)
 {
     static const struct option options[] = {
         {"json", no_argument, NULL, 'j'},
+        {"tree", no_argument, NULL, 't'},
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
-    bool is_json = false;
+    enum form form = AS_LINES;
 
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option != 'j')
+        if (option != 'j' && option != 't')
             return command_other_option(&dump_command, option, argv);
-        is_json = true;
+        if (form == (option == 'j' ? AS_TREE : AS_JSON))
+            return command_misuse(&dump_command, "give --json or --tree, not both");
+        form = option == 'j' ? AS_JSON : AS_TREE;
     }
     if (argc - optind > 1)
         return command_misuse(&dump_command, "give one incident, not %d", argc - optind);
-    return dump(optind < argc ? argv[optind] : DEFAULT_OUTPUT_FOLDER, is_json);
+    return dump(optind < argc ? argv[optind] : DEFAULT_OUTPUT_FOLDER, form);
 }
 
 const struct command dump_command = {
     .name = "dump",
     .summary = "print an incident's history or a streamed trace",
-    .help = "Usage: slowtrap dump [--json] [INCIDENT | DIR | DIR/stream]\n\n"
+    .help = "Usage: slowtrap dump [--json | --tree] [INCIDENT | DIR | DIR/stream]\n\n"
             "Prints the events of all threads in time order, one to a line:\n\n"
             "  TIME THREAD[TID] PROBE KIND [duration_ns=N] [id=ID] [VALUE=...]...\n\n"
             "TIME is in UTC, and is the end of what has a duration. INCIDENT is an incident's\n"
@@ -131,6 +148,7 @@ const struct command dump_command = {
             "a damaged trace, all that is whole is printed, and the exit status is 1.\n\n"
             "Options:\n"
             "  --json      print one JSON object to a line\n"
+            "  --tree      print the spans of each thread as a call tree, with durations\n"
             "  -h, --help  print this help\n\n"
             "Example:\n"
             "  slowtrap dump slowtrap-out | grep libm.fmod\n",

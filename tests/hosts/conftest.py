@@ -1,10 +1,16 @@
-"""Every test that takes `host` runs without a family, under each one that is built, and under all."""
+"""Every test that takes `host` runs without a family and under all at once.
+
+EACH_FAMILY=1 adds a run under each family alone, which tells which one is at fault.
+"""
+
+import os
 
 import pytest
 
 from support.hosts import FAMILIES, Host
 
-CHOICES = [[], *([family] for family in FAMILIES), *([FAMILIES] if len(FAMILIES) > 1 else [])]
+ALONE = [[family] for family in FAMILIES] if os.environ.get("EACH_FAMILY") == "1" else []
+CHOICES = [[], *ALONE, FAMILIES]
 
 
 @pytest.fixture(params=CHOICES, ids=lambda families: "+".join(families) or "no-family")

@@ -56,7 +56,8 @@ LIBM(log, X)
 LIBM(log2, X)
 LIBM(log10, X)
 LIBM(log1p, X)
-#ifdef FAMILY_VERSIONS_pow10 /* only on architectures older than glibc 2.27 */
+/* Only on architectures older than glibc 2.27, and only for programs that were linked then. */
+#if defined(FAMILY_VERSIONS_pow10) && !defined(LIBM_LINKABLE_ONLY)
 LIBM(pow10, X)
 #endif
 

@@ -28,6 +28,13 @@ void slowtrap_private_introduce_thread(const struct slowtrap_probe *probe)
     setup_thread_for(probe);
 }
 
+void *slowtrap_private_room(const struct slowtrap_probe *probe)
+{
+    struct thread *thread = probe ? setup_thread_for(probe) : current_thread;
+
+    return thread ? thread->room : NULL;
+}
+
 void slowtrap_private_span_drop(struct slowtrap_span *span, bool was_too_deep)
 {
     struct thread *thread = current_thread;

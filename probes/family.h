@@ -32,6 +32,9 @@ SLOWTRAP_IMPL_API void slowtrap_private_refuse(void);
 /* Sets the calling thread up, as firing the probe would. */
 SLOWTRAP_IMPL_API void slowtrap_private_introduce_thread(const struct slowtrap_probe *probe);
 
+/* The thread's `room`, or NULL if it is not set up. Given a probe, it sets the thread up first. */
+SLOWTRAP_IMPL_API void *slowtrap_private_room(const struct slowtrap_probe *probe);
+
 /* Forgets a span that will not end, or counts one that could not begin. Realtime. */
 SLOWTRAP_IMPL_API void slowtrap_private_span_drop(struct slowtrap_span *span, bool was_too_deep);
 

@@ -10,6 +10,8 @@
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+#define THREAD_ROOM_WORDS 513U
+
 struct stack_bounds {
     uintptr_t low;
     uintptr_t high;
@@ -39,6 +41,8 @@ struct thread {
     uint64_t reading_epoch CACHE_ALIGNED; /* see keyed/epoch.h */
     const void *visit_frame;              /* see keyed/operations.c */
     struct table_caches caches;
+
+    uint64_t room[THREAD_ROOM_WORDS]; /* the fn family's; the first word is 0 for a new owner */
 };
 
 /* NULL until the thread is set up. */

@@ -134,7 +134,8 @@ static char *descriptor_target(const struct call *call)
     snprintf(entry, sizeof(entry), "fd/%d", (int)fd->low);
 
     const ssize_t length = readlink(proc_path(pid, 0, entry).chars, target, sizeof(target));
-    const uint64_t *changed = &call->segment->header->descriptor_changes[fd->low % DESCRIPTOR_SLOTS];
+    const uint64_t *changed =
+        &call->segment->header->descriptor_changes[fd->low % DESCRIPTOR_SLOTS];
 
     if (length <= 0 || load_acquire(changed) >= call->begin_ticks ||
         !segment_host_lives(call->segment))

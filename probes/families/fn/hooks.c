@@ -21,15 +21,17 @@ struct call {
     uintptr_t frame; /* 0 until the entry is filled */
 };
 
-static THREAD_LOCAL struct {
-    struct call calls[MAX_SPAN_DEPTH];
+/* Not thread-local, since glibc takes such variables out of every thread's stack. */
+struct calls {
     uint32_t depth;
     uint32_t too_deep; /* open calls for which there was no room */
-} mine;
+    struct call calls[MAX_SPAN_DEPTH];
+};
+_Static_assert(sizeof(struct calls) <= THREAD_ROOM_WORDS * sizeof(uint64_t), "raise the room");
 
-HOT_INLINE struct call *call_at(uint32_t depth)
+HOT_INLINE struct call *call_at(struct calls *mine, uint32_t depth)
 {
-    return &mine.calls[MAX_SPAN_DEPTH - 1 - depth];
+    return &mine->calls[MAX_SPAN_DEPTH - 1 - depth];
 }
 
 HOT_INLINE struct slowtrap_probe *probe_of(const void *function)
@@ -46,50 +48,52 @@ HOT_INLINE bool is_surely_unchosen(const void *function)
     return load_relaxed(&chosen.addresses[chosen_first_slot((uintptr_t)function)]) == 0;
 }
 
-static void pop(uint32_t depth)
+static void pop(struct calls *mine, uint32_t depth)
 {
-    call_at(depth)->function = NULL;
-    call_at(depth)->frame = 0;
+    call_at(mine, depth)->function = NULL;
+    call_at(mine, depth)->frame = 0;
     fence_signal();
-    mine.depth = depth;
+    mine->depth = depth;
 }
 
 /* For a call that longjmp() left, or an exception under clang: those run no hook. */
-static void drop_innermost(void)
+static void drop_innermost(struct calls *mine)
 {
-    slowtrap_private_span_drop(&call_at(mine.depth - 1)->span, false);
-    mine.too_deep = 0;
-    pop(mine.depth - 1);
+    slowtrap_private_span_drop(&call_at(mine, mine->depth - 1)->span, false);
+    mine->too_deep = 0;
+    pop(mine, mine->depth - 1);
 }
 
 /* Inlined calls share a frame, so one there has been left only if its own hook runs again. */
-static void drop_left_calls(uintptr_t frame, const void *hook_site)
+static void drop_left_calls(struct calls *mine, uintptr_t frame, const void *hook_site)
 {
-    uint32_t kept = mine.depth;
+    uint32_t kept = mine->depth;
 
-    for (uint32_t i = mine.depth; i-- > 0 && call_at(i)->frame != 0 && call_at(i)->frame <= frame;) {
-        if (call_at(i)->frame != frame || call_at(i)->hook_site == hook_site)
+    for (uint32_t i = mine->depth;
+         i-- > 0 && call_at(mine, i)->frame != 0 && call_at(mine, i)->frame <= frame;) {
+        if (call_at(mine, i)->frame != frame || call_at(mine, i)->hook_site == hook_site)
             kept = i;
     }
-    while (mine.depth > kept)
-        drop_innermost();
+    while (mine->depth > kept)
+        drop_innermost(mine);
 }
 
 __attribute__((noinline)) static void slowtrap_wrap_enter(const void *function, const void *site,
                                                           uintptr_t frame, const void *hook_site)
 {
     struct slowtrap_probe *probe = probe_of(function);
+    struct calls *mine = probe && slowtrap_impl_on(probe) ? slowtrap_private_room(probe) : NULL;
 
-    if (!probe)
+    if (!mine)
         return;
-    drop_left_calls(frame, hook_site);
-    if (mine.depth == MAX_SPAN_DEPTH) {
-        mine.too_deep++;
+    drop_left_calls(mine, frame, hook_site);
+    if (mine->depth == MAX_SPAN_DEPTH) {
+        mine->too_deep++;
         slowtrap_private_span_drop(NULL, true);
         return;
     }
 
-    struct call *call = call_at(mine.depth++);
+    struct call *call = call_at(mine, mine->depth++);
 
     fence_signal();
     call->span.probe = NULL;
@@ -102,23 +106,26 @@ __attribute__((noinline)) static void slowtrap_wrap_enter(const void *function, 
 
 __attribute__((noinline)) static void slowtrap_wrap_leave(const void *function, const void *site)
 {
-    uint32_t depth = mine.depth;
+    struct calls *mine = probe_of(function) ? slowtrap_private_room(NULL) : NULL;
 
-    if (!probe_of(function))
+    if (!mine)
         return;
-    if (mine.too_deep != 0) {
-        mine.too_deep--;
+
+    uint32_t depth = mine->depth;
+
+    if (mine->too_deep != 0) {
+        mine->too_deep--;
         return;
     }
-    while (depth != 0 &&
-           (call_at(depth - 1)->function != function || call_at(depth - 1)->site != site))
+    while (depth != 0 && (call_at(mine, depth - 1)->function != function ||
+                          call_at(mine, depth - 1)->site != site))
         depth--;
     if (depth == 0)
         return;
-    while (mine.depth > depth)
-        drop_innermost();
-    SLOWTRAP_SPAN_END(&call_at(depth - 1)->span);
-    pop(depth - 1);
+    while (mine->depth > depth)
+        drop_innermost(mine);
+    SLOWTRAP_SPAN_END(&call_at(mine, depth - 1)->span);
+    pop(mine, depth - 1);
 }
 
 /* clang-format off */

@@ -1,6 +1,7 @@
 /*
  * Calls that are not timed, but change what a descriptor stands for. Both ends of a descriptor's
- * life are watched, so a note goes stale only if libc is bypassed to close it and again to reuse it.
+ * life are watched, so a note goes stale only if libc is bypassed to close it and again to reuse
+ * it.
  */
 #include <dirent.h>
 #include <errno.h>

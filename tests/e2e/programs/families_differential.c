@@ -19,11 +19,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define SHOW(call)                                                  \
-    do {                                                            \
-        errno = EDOM;                                               \
-        const long long shown = (long long)(call);                  \
-        printf("%s = %lld, errno %d\n", #call, shown, errno);       \
+#define SHOW(call)                                            \
+    do {                                                      \
+        errno = EDOM;                                         \
+        const long long shown = (long long)(call);            \
+        printf("%s = %lld, errno %d\n", #call, shown, errno); \
     } while (0)
 
 /* Unknown to the compiler, so that a fortified build uses the checking entry points. */

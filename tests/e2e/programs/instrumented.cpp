@@ -7,10 +7,17 @@
 static volatile int sink;
 static std::jmp_buf escape;
 
-namespace servo {
+namespace servo
+{
 template <typename T> struct Axis {
-    void step(T) const { sink = 1; }
-    bool operator<(const Axis &) const { return sink; }
+    void step(T) const
+    {
+        sink = 1;
+    }
+    bool operator<(const Axis &) const
+    {
+        return sink;
+    }
 };
 template <typename T> T *solve(T *x)
 {
@@ -18,15 +25,31 @@ template <typename T> T *solve(T *x)
     sink = Axis<T>() < Axis<T>();
     return x;
 }
-namespace {
-void wait() { usleep(60000); }
+namespace
+{
+void wait()
+{
+    usleep(60000);
+}
 } // namespace
 } // namespace servo
 
-static void throws() { throw std::runtime_error("thrown"); }
-static void jumps() { std::longjmp(escape, 1); }
-static int recurses(int depth) { return depth == 0 ? sink : recurses(depth - 1) + sink; }
-static void unchosen() { sink = 2; }
+static void throws()
+{
+    throw std::runtime_error("thrown");
+}
+static void jumps()
+{
+    std::longjmp(escape, 1);
+}
+static int recurses(int depth)
+{
+    return depth == 0 ? sink : recurses(depth - 1) + sink;
+}
+static void unchosen()
+{
+    sink = 2;
+}
 
 static void cycle()
 {

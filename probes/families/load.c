@@ -10,8 +10,8 @@ extern struct slowtrap_probe __start_family_probes[], __stop_family_probes[];
 
 void family_resolve_all(void)
 {
-    family_resolve(__start_family_symbols,
-                   (size_t)(__stop_family_symbols - __start_family_symbols));
+    family_resolve_early(__start_family_symbols,
+                         (size_t)(__stop_family_symbols - __start_family_symbols));
 }
 
 /* Nobody waits: a thread that arrives during another's set-up resolves too, and goes on untimed. */

@@ -8,7 +8,6 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
 #include <sys/auxv.h>
 
 #define VERSION_INDEX_MASK 0x7fffU
@@ -34,6 +33,16 @@ struct index_range {
     uint32_t first;
     uint32_t end;
 };
+
+/* A sanitizer's strcmp() may not be ready. */
+static bool is_same(const char *a, const char *b)
+{
+    while (*a != '\0' && *a == *b) {
+        a++;
+        b++;
+    }
+    return *a == *b;
+}
 
 static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *info)
 {
@@ -96,7 +105,7 @@ static bool serves_version(const struct object *object, uint32_t symbol_index, c
         version = (const void *)((const char *)version + version->vd_next);
     }
     const ElfW(Verdaux) *name = (const void *)((const char *)version + version->vd_aux);
-    return strcmp(object->strings + name->vda_name, wanted) == 0;
+    return is_same(object->strings + name->vda_name, wanted);
 }
 
 /* An indirect function picks the code for this processor. Those of ARM want the capabilities. */
@@ -117,7 +126,7 @@ static void resolve_in(const struct object *object, struct family_symbol *wanted
         const ElfW(Sym) *symbol = &object->symbols[i];
 
         if (symbol->st_shndx != SHN_UNDEF && ELF32_ST_BIND(symbol->st_info) != STB_LOCAL &&
-            strcmp(object->strings + symbol->st_name, wanted->name) == 0 &&
+            is_same(object->strings + symbol->st_name, wanted->name) &&
             serves_version(object, i, wanted->version)) {
             __atomic_store_n(&wanted->address, address_of(object, symbol), __ATOMIC_RELAXED);
             return;
@@ -125,28 +134,51 @@ static void resolve_in(const struct object *object, struct family_symbol *wanted
     }
 }
 
-static int search_object(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *data)
+static void search_tables(struct search *search, const ElfW(Dyn) * dynamic, uintptr_t base)
 {
-    struct search *search = data;
-    const ElfW(Dyn) *dynamic = dynamic_section(info);
-
     if (!dynamic || !search->past_this_library) {
         search->past_this_library |= dynamic == _DYNAMIC;
-        return 0;
+        return;
     }
     const struct object object = {
-        .base = info->dlpi_addr,
-        .symbols = table(dynamic, info->dlpi_addr, DT_SYMTAB),
-        .strings = table(dynamic, info->dlpi_addr, DT_STRTAB),
-        .gnu_hash = table(dynamic, info->dlpi_addr, DT_GNU_HASH),
-        .sysv_hash = table(dynamic, info->dlpi_addr, DT_HASH),
-        .version_indexes = table(dynamic, info->dlpi_addr, DT_VERSYM),
-        .versions = table(dynamic, info->dlpi_addr, DT_VERDEF),
+        .base = base,
+        .symbols = table(dynamic, base, DT_SYMTAB),
+        .strings = table(dynamic, base, DT_STRTAB),
+        .gnu_hash = table(dynamic, base, DT_GNU_HASH),
+        .sysv_hash = table(dynamic, base, DT_HASH),
+        .version_indexes = table(dynamic, base, DT_VERSYM),
+        .versions = table(dynamic, base, DT_VERDEF),
     };
     for (size_t i = 0; object.symbols && object.strings && i < search->count; i++)
         if (!family_symbol_address(&search->symbols[i]))
             resolve_in(&object, &search->symbols[i]);
+}
+
+static int search_object(struct dl_phdr_info *info, size_t size __attribute__((unused)), void *data)
+{
+    search_tables(data, dynamic_section(info), info->dlpi_addr);
     return 0;
+}
+
+static bool is_complete(const struct search *search)
+{
+    for (size_t i = 0; i < search->count; i++) {
+        if (!family_symbol_address(&search->symbols[i]))
+            return false;
+    }
+    return true;
+}
+
+/* It needs no lock: the walk ends at libc, and nothing up to there is ever unloaded. */
+void family_resolve_early(struct family_symbol *symbols, size_t count)
+{
+    struct search search = {.symbols = symbols, .count = count};
+
+    for (const struct link_map *map = _r_debug.r_map; map && !is_complete(&search);
+         map = map->l_next)
+        search_tables(&search, map->l_ld, map->l_addr);
+    if (!is_complete(&search))
+        family_resolve(symbols, count);
 }
 
 void family_resolve(struct family_symbol *symbols, size_t count)

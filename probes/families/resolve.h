@@ -16,6 +16,9 @@ struct family_symbol {
  */
 void family_resolve(struct family_symbol *symbols, size_t count);
 
+/* The same for a preloaded library, even while a sanitizer that wraps libc is setting itself up. */
+void family_resolve_early(struct family_symbol *symbols, size_t count);
+
 /* The same from the first object on, for a library that comes after the one that it wraps. */
 void family_resolve_from_start(struct family_symbol *symbols, size_t count);
 

@@ -29,12 +29,11 @@ HOT_INLINE unsigned mutex_word(const pthread_mutex_t *mutex)
 
 HOT_INLINE bool mutex_has_waiters(const pthread_mutex_t *mutex)
 {
-    const unsigned word = mutex_word(mutex);
-
-    if (likely(word <= 1))
+    if (likely((unsigned)load_relaxed(&mutex->__data.__lock) <= 1))
         return false;
-    return !(load_relaxed(&mutex->__data.__kind) & (MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY)) ||
-           (word & FUTEX_WAITERS);
+    if (load_relaxed(&mutex->__data.__kind) & (MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY))
+        return mutex_word(mutex) & FUTEX_WAITERS;
+    return mutex_word(mutex) > 1;
 }
 
 /* A failed try changes the thread's priority, or leaves a mutex that is beyond recovery locked. */

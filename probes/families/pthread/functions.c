@@ -64,6 +64,23 @@ static bool semaphore_try(sem_t *semaphore)
             return real(lock);                                                                   \
         return !ALL && is_taken ? 0 : slowtrap_wrap_##function(lock, real);)
 
+/* For the two calls that must cost next to nothing: every way out is a jump. */
+#define FRAMELESS(id, name, binding, version, general_form, is_quick)                            \
+    FAMILY_ELEMENT(struct family_symbol, family_symbols) symbol_##id = {NULL, name, version};    \
+    __attribute__((noinline, cold)) static int slowtrap_wrap_first_##id(pthread_mutex_t *lock)   \
+    {                                                                                            \
+        return general_form(lock, (int (*)(pthread_mutex_t *))family_real(&symbol_##id));        \
+    }                                                                                            \
+    __attribute__((visibility("default"))) int slowtrap_wrap_##id(pthread_mutex_t *lock)         \
+    {                                                                                            \
+        int (*const real)(pthread_mutex_t *) =                                                   \
+            (int (*)(pthread_mutex_t *))family_symbol_address(&symbol_##id);                     \
+        if (unlikely(!real))                                                                     \
+            return slowtrap_wrap_first_##id(lock);                                               \
+        return likely(is_quick) && likely(!ALL) ? real(lock) : general_form(lock, real);         \
+    }                                                                                            \
+    __asm__(".symver slowtrap_wrap_" #id ", " name binding version);
+
 /* A function with a deadline, and its kin that also takes a clock. */
 #define DEADLINES(timed, clocked, timed_probe, clocked_probe, must_wait, T, ...)                 \
     LOOKING(timed, timed_probe, must_wait, (T *lock, void *until), (lock, until), __VA_ARGS__)   \
@@ -103,18 +120,27 @@ PROBE(sem_wait, "sem")
 PROBE(sem_timedwait, "sem")
 PROBE(sem_clockwait, "sem")
 
-/* With one thread, glibc locks without an atomic instruction, but does not try without one. */
 TIMED_FORM(pthread_mutex_lock, mutex_lock, (pthread_mutex_t *lock), (lock), lock, mutex_holder(lock))
-FAMILY_WRAPPER(pthread_mutex_lock, int, (pthread_mutex_t *lock),
+
+__attribute__((noinline)) static int slowtrap_wrap_acquire(pthread_mutex_t *mutex,
+                                                           int (*real)(pthread_mutex_t *))
+{
     if (!IS_ON(mutex_lock))
-        return real(lock);
-    if (unlikely(ALL))
-        return slowtrap_wrap_pthread_mutex_lock(lock, real);
-    if (mutex_word(lock) == 0 && (__libc_single_threaded || !mutex_may_be_tried(lock)))
-        return real(lock);
-    if (mutex_may_be_tried(lock) && pthread_mutex_trylock(lock) == 0)
-        return 0;
-    return slowtrap_wrap_pthread_mutex_lock(lock, real);)
+        return real(mutex);
+    if (likely(!ALL)) {
+        if (likely(mutex_may_be_tried(mutex))) {
+            if (likely(pthread_mutex_trylock(mutex) == 0))
+                return 0;
+        } else if (mutex_word(mutex) == 0) {
+            return real(mutex);
+        }
+    }
+    return slowtrap_wrap_pthread_mutex_lock(mutex, real);
+}
+
+/* With one thread, glibc locks without an atomic instruction, but does not try without one. */
+FAMILY_VERSIONS_pthread_mutex_lock(FRAMELESS, slowtrap_wrap_acquire,
+    __libc_single_threaded && load_relaxed(&lock->__data.__lock) == 0)
 
 /* A holder that kept others waiting is set up, so that its name is known after it has ended. */
 __attribute__((noinline)) static int slowtrap_wrap_release(pthread_mutex_t *mutex,
@@ -127,8 +153,7 @@ __attribute__((noinline)) static int slowtrap_wrap_release(pthread_mutex_t *mute
         slowtrap_private_introduce_thread(SLOWTRAP_HANDLE(mutex_lock));
     return result;
 }
-FAMILY_WRAPPER(pthread_mutex_unlock, int, (pthread_mutex_t *lock),
-    return unlikely(ALL || mutex_has_waiters(lock)) ? slowtrap_wrap_release(lock, real) : real(lock);)
+FAMILY_VERSIONS_pthread_mutex_unlock(FRAMELESS, slowtrap_wrap_release, !mutex_has_waiters(lock))
 
 FAMILY_WRAPPER(pthread_rwlock_unlock, int, (pthread_rwlock_t *lock),
     if (likely(!rwlock_writer_has_waiters(lock)))

@@ -3,6 +3,7 @@
 #define CLI_COMMAND_H
 
 #define EXIT_USAGE 2
+#define OPTION_TAKEN (-1) /* in place of an exit status: go on */
 #define DEFAULT_OUTPUT_FOLDER "slowtrap-out"
 
 struct command {

@@ -28,6 +28,7 @@
     ROW(show) \
     ROW(dump) \
     ROW(stats) \
+    ROW(export) \
     ROW(report) \
     ROW(doctor) \
     /* end of the table */

@@ -52,8 +52,6 @@ struct watch_options watch_options_default(void);
 
 void watch_options_free(struct watch_options *options);
 
-#define OPTION_TAKEN (-1)
-
 /* Takes a result of getopt_long(). Returns OPTION_TAKEN, or the status to exit with. */
 int watch_options_take(struct watch_options *options, const struct command *command, int option,
                        char **argv);

@@ -4,12 +4,13 @@
 #include "cli/views/stats_table.h"
 #include "cli/views/view.h"
 #include "triggers/base/json_write.h"
+#include "triggers/base/wrap.h"
 #include "triggers/store/reading.h"
 
 extern const struct command list_command;
 
 struct listing {
-    const char *separator; /* between an incident's path and its summary */
+    bool is_terminal;
     size_t count;
 };
 
@@ -19,7 +20,12 @@ static void print_text(const struct incident *incident, void *context)
     char *path = text_printable(incident->path);
     char *summary = incident_summary(incident->json);
 
-    printf("%s%s%s\n", path, listing->separator, summary);
+    if (listing->is_terminal) {
+        wrap_print(stdout, "", 0, path);
+        wrap_print(stdout, "    ", 6, summary);
+    } else {
+        printf("%s  %s\n", path, summary);
+    }
     listing->count++;
     free(summary);
     free(path);
@@ -37,7 +43,7 @@ static void print_json(const struct incident *incident, void *context)
 
 static int view(const char *folder, bool as_json, struct error *error)
 {
-    struct listing listing = {.separator = isatty(STDOUT_FILENO) ? "\n    " : "  "};
+    struct listing listing = {.is_terminal = isatty(STDOUT_FILENO)};
     const int result = incidents_visit(folder, as_json ? print_json : print_text, &listing, error);
 
     if (result < 0)

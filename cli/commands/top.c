@@ -7,13 +7,12 @@
 #include "cli/recorders.h"
 #include "cli/top/screen.h"
 #include "cli/top/terminal.h"
-#include "cli/views/section.h"
 #include "triggers/base/json_write.h"
+#include "triggers/base/wrap.h"
 #include "triggers/rules/duration.h"
 
 #define MIN_INTERVAL_NS (NS_PER_S / 100)
 #define PLAIN_INTERVAL_NS (NS_PER_S / 4)
-#define TAKEN (-1)
 
 extern const struct command top_command;
 
@@ -65,22 +64,22 @@ static int take_option(struct board *board, int option, char **argv)
     case 'p':
         if (!recorders_parse_pid(optarg, &board->pid))
             return command_misuse(&top_command, "--pid: \"%s\" is no process ID", optarg);
-        return TAKEN;
+        return OPTION_TAKEN;
     case 'f':
         if (snprintf(board->filter, FILTER_BYTES, "%s", optarg) >= (int)FILTER_BYTES)
             return command_misuse(&top_command, "--filter takes %u bytes at most",
                                   FILTER_BYTES - 1);
-        return TAKEN;
+        return OPTION_TAKEN;
     case 's':
         index = words_find(&board_sorts, optarg, &error);
         board->sort = (size_t)index;
-        return index < 0 ? command_misuse(&top_command, "--sort: %s", error.message) : TAKEN;
+        return index < 0 ? command_misuse(&top_command, "--sort: %s", error.message) : OPTION_TAKEN;
     case 'i':
         if (duration_parse(optarg, &board->interval_ns, &error) < 0)
             return command_misuse(&top_command, "--interval: %s", error.message);
         if (board->interval_ns < MIN_INTERVAL_NS)
             return command_misuse(&top_command, "--interval must be at least 10ms");
-        return TAKEN;
+        return OPTION_TAKEN;
     default:
         return command_other_option(&top_command, option, argv);
     }
@@ -101,9 +100,9 @@ static int run(int argc, char **argv)
     bool as_json = false;
 
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        const int status = option == 'j' ? TAKEN : take_option(&board, option, argv);
+        const int status = option == 'j' ? OPTION_TAKEN : take_option(&board, option, argv);
 
-        if (status != TAKEN)
+        if (status != OPTION_TAKEN)
             return status;
         as_json |= option == 'j';
     }

@@ -67,26 +67,27 @@ static void print_nodes(FILE *out, const struct node *nodes, size_t count)
     }
 }
 
-int call_tree_print(FILE *out, struct trace_reader *reader, struct error *error)
+int call_tree_print(FILE *out, struct scan *scan, struct error *error)
 {
     struct node *nodes = NULL;
     size_t count = 0, capacity = 0;
-    const struct trace_thread *thread;
-    struct event event;
+    const struct trace_thread *thread = &scan->item.thread;
+    const struct event *event = &scan->event;
     int result;
 
-    while ((result = trace_reader_next(reader, &event, &thread, error)) > 0) {
-        if (event.kind != EVENT_SPAN)
+    while ((result = scan_next(scan, error)) > 0) {
+        if (event->kind != EVENT_SPAN)
             continue;
         nodes = must_reserve(nodes, &capacity, count + 1, sizeof(*nodes));
         nodes[count] = (struct node){
             .pid = thread->pid,
             .tid = thread->tid,
-            .begin_ns = event.time_ns > event.duration_ns ? event.time_ns - event.duration_ns : 0,
-            .end_ns = event.time_ns,
+            .begin_ns =
+                event->time_ns > event->duration_ns ? event->time_ns - event->duration_ns : 0,
+            .end_ns = event->time_ns,
             .order = count,
             .thread = text_printable(thread->name),
-            .call = call_text(&event),
+            .call = call_text(event),
         };
         count++;
     }

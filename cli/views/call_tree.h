@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "triggers/trace/reader.h"
+#include "triggers/query/scan.h"
 
-/* Reads the trace to its end, and returns what trace_reader_next() last did. */
-int call_tree_print(FILE *out, struct trace_reader *reader, struct error *error);
+/* Reads the trace to its end, and returns what scan_next() last did. */
+int call_tree_print(FILE *out, struct scan *scan, struct error *error);
 
 #endif

@@ -34,7 +34,7 @@ static void print_headline(FILE *out, const json_t *incident)
     if (*rule && width <= SCREEN_COLUMNS) {
         fprintf(out, "%s%*s  rule %s\n", headline, (int)(SCREEN_COLUMNS - width), "", rule);
     } else {
-        fprintf(out, "%s\n", headline);
+        wrap_print(out, "", 4, headline);
         print_field(out, incident, "rule");
     }
     free(rule);

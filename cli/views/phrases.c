@@ -44,6 +44,20 @@ void phrase_append(char **phrase, const char *format, ...)
     va_end(arguments);
 }
 
+char *phrase_counted(uint64_t count, const char *words)
+{
+    char *phrase = must_format("%s ", text_count(count).chars);
+    bool is_kept = true;
+
+    for (; *words; words++) {
+        if (strchr("{|}", *words))
+            is_kept = *words == '}' || (*words == '{') == (count == 1);
+        else if (is_kept)
+            phrase_append(&phrase, "%c", *words);
+    }
+    return phrase;
+}
+
 static const struct wording *find_wording(const char *kind)
 {
     for (size_t i = 0; i < COUNT_OF(wordings); i++) {

@@ -3,6 +3,7 @@
 #define CLI_VIEWS_PHRASES_H
 
 #include <jansson.h>
+#include <stdint.h>
 
 /* "libm.fmod took 8.1 µs (limit 1 µs)"; with `typical_ns`, "(limit 1 µs, typically 9 ns)". */
 char *phrase_headline(const json_t *incident, const json_t *typical_ns);
@@ -18,6 +19,9 @@ char *phrase_values(const json_t *values);
 
 /* A path as one word of a shell command, in quotes if it needs them. */
 char *phrase_shell_word(const char *path);
+
+/* The count and the words, which have "{one|many}" where the count matters. */
+char *phrase_counted(uint64_t count, const char *words);
 
 /* Adds to a text from malloc(), or to NULL. */
 void phrase_append(char **phrase, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -2,12 +2,23 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "triggers/base/memory.h"
 #include "triggers/base/text.h"
 
 #define LABEL_COLUMNS 10
-#define TEXT_COLUMNS (SCREEN_COLUMNS - LABEL_COLUMNS)
+#define HANGING_COLUMNS 2
+
+static void print(struct section *section, const char *text, size_t indent)
+{
+    char *lead = must_format("  %-*s", LABEL_COLUMNS - 2, section->label);
+    char *printable = text_printable(text);
+
+    wrap_print(section->out, lead, indent, printable);
+    section->label = "";
+    free(printable);
+    free(lead);
+}
 
 void section_line(struct section *section, const char *format, ...)
 {
@@ -19,26 +30,11 @@ void section_line(struct section *section, const char *format, ...)
     va_end(arguments);
     if (length < 0)
         return;
-
-    char *printable = text_printable(line);
-
-    fprintf(section->out, "  %-*s%s\n", LABEL_COLUMNS - 2, section->label, printable);
-    section->label = "";
-    free(printable);
+    print(section, line, LABEL_COLUMNS + HANGING_COLUMNS);
     free(line);
 }
 
 void section_paragraph(struct section *section, const char *text)
 {
-    while (strnlen(text, TEXT_COLUMNS + 1) > TEXT_COLUMNS) {
-        const char *space = memrchr(text, ' ', TEXT_COLUMNS + 1);
-
-        if (!space)
-            space = strchr(text, ' ');
-        if (!space)
-            break;
-        section_line(section, "%.*s", (int)(space - text), text);
-        text = space + 1;
-    }
-    section_line(section, "%s", text);
+    print(section, text, LABEL_COLUMNS);
 }

@@ -4,13 +4,14 @@
 
 #include <stdio.h>
 
-#define SCREEN_COLUMNS 80U
+#include "triggers/base/wrap.h"
 
 struct section {
     FILE *out;
     const char *label; /* shown beside the first line only */
 };
 
+/* What does not fit the screen goes on further in. */
 void section_line(struct section *section, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

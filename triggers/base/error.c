@@ -3,8 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "triggers/base/text.h"
+#include "triggers/base/wrap.h"
 
 int error_set(struct error *error, int code, const char *format, ...)
 {
@@ -30,6 +32,9 @@ void say(const char *format, ...)
 
     char *printable = text_printable(message);
 
-    fprintf(stderr, "slowtrap: %s\n", printable);
+    if (isatty(STDERR_FILENO))
+        wrap_print(stderr, "slowtrap: ", 4, printable);
+    else
+        fprintf(stderr, "slowtrap: %s\n", printable);
     free(printable);
 }

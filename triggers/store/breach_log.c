@@ -14,8 +14,6 @@
 #include "triggers/store/files.h"
 #include "triggers/store/internal.h"
 
-#define LOG_FILE "breaches.log"
-#define OLD_LOG_FILE "breaches.log.1"
 #define BUFFER_BYTES (64 << 10)
 #define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
 

@@ -10,6 +10,8 @@
 
 #define INCIDENT_FILE "incident.json"
 #define STATS_FILE "stats.json"
+#define LOG_FILE "breaches.log"
+#define OLD_LOG_FILE "breaches.log.1"
 #define FILE_MODE 0600
 #define FOLDER_MODE 0700
 

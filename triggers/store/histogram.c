@@ -9,14 +9,25 @@
 /* 256 bins to each power of two. */
 #define PRECISION_BITS 8U
 
+static uint64_t bin_width(uint64_t value_ns)
+{
+    const unsigned top_bit = 63U - (unsigned)__builtin_clzll(value_ns | 1U << PRECISION_BITS);
+
+    return UINT64_C(1) << (top_bit - PRECISION_BITS);
+}
+
 /* A middle is its own middle, so bins survive any number of merges and files unchanged. */
 static uint64_t bin_middle(uint64_t value_ns)
 {
     const uint64_t value = value_ns < INT64_MAX ? value_ns : INT64_MAX;
-    const unsigned top_bit = 63U - (unsigned)__builtin_clzll(value | 1U << PRECISION_BITS);
-    const uint64_t width = UINT64_C(1) << (top_bit - PRECISION_BITS);
+    const uint64_t width = bin_width(value);
 
     return (value & ~(width - 1)) + width / 2;
+}
+
+uint64_t histogram_bin_last_ns(const struct histogram_bin *bin)
+{
+    return bin->middle_ns | (bin_width(bin->middle_ns) - 1);
 }
 
 static size_t first_bin_from(const struct histogram *histogram, uint64_t middle_ns)

@@ -23,6 +23,9 @@ struct histogram {
 void histogram_add(struct histogram *histogram, uint64_t value_ns, uint64_t count);
 void histogram_merge(struct histogram *into, const struct histogram *from);
 
+/* The largest value that falls in the bin. */
+uint64_t histogram_bin_last_ns(const struct histogram_bin *bin);
+
 /* The value that `fraction` (0.99 for p99) of all do not exceed, at most `max_ns`; 0 if empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, double fraction, uint64_t max_ns);
 

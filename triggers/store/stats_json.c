@@ -22,7 +22,7 @@ static void set_histogram(json_t *json, const struct probe_stats *probe)
     json_object_set_new(json, "histogram", bins);
 }
 
-static void set_percentiles(json_t *json, const struct probe_stats *probe)
+void stats_set_percentiles(json_t *json, const struct probe_stats *probe)
 {
     for (size_t i = 0; i < COUNT_OF(percentiles); i++) {
         const uint64_t value_ns =
@@ -65,7 +65,7 @@ json_t *stats_to_json(const struct stats *stats)
 
 json_t *stats_to_summary_json(const struct stats *stats)
 {
-    return to_json(stats, set_percentiles);
+    return to_json(stats, stats_set_percentiles);
 }
 
 static void add_probe(struct probe_stats *probe, const json_t *json)

@@ -13,6 +13,9 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
+#define EXIT_RULE_FIRED 3
+#define OPTION_FAIL_ON_INCIDENT OPTION_FIRST_FREE
+
 #define TIMED_WITHOUT_RULES "libm.*"
 #define DAEMON_NOTICE_NS NS_PER_S
 
@@ -25,14 +28,25 @@ struct session {
     struct run_folders folders;
     char *preload;
     struct program program;
+    bool fails_on_incident;
+    int own_status; /* in place of the program's 0 */
 };
 
 static int read_arguments(struct session *session, int argc, char **argv)
 {
-    static const struct option options[] = {WATCH_LONG_OPTIONS, {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        WATCH_LONG_OPTIONS,
+        {"fail-on-incident", no_argument, NULL, OPTION_FAIL_ON_INCIDENT},
+        {NULL, 0, NULL, 0},
+    };
     int option;
 
     while ((option = getopt_long(argc, argv, "+" WATCH_SHORT_OPTIONS, options, NULL)) != -1) {
+        if (option == OPTION_FAIL_ON_INCIDENT) {
+            session->fails_on_incident = true;
+            continue;
+        }
+
         const int status = watch_options_take(&session->options, &run_command, option, argv);
 
         if (status != OPTION_TAKEN)
@@ -80,6 +94,17 @@ static void watch(struct session *session)
     }
 }
 
+/* A check that watched nothing must not pass. */
+static int gate_status(const struct monitor_outcome *outcome)
+{
+    if (outcome->hosts == 0)
+        return EXIT_OWN_FAILURE;
+    if (outcome->firings == 0)
+        return EXIT_SUCCESS;
+    say("a rule fired, so --fail-on-incident fails this run");
+    return EXIT_RULE_FIRED;
+}
+
 static void conclude(struct session *session)
 {
     const struct monitor_outcome *outcome = monitor_finish(session->monitor);
@@ -94,6 +119,8 @@ static void conclude(struct session *session)
             unwatched_reason(session->argv[0], *session->preload != '\0'));
         monitor_visit_unmatched(session->monitor, run_summary_unmatched);
     }
+    if (session->fails_on_incident)
+        session->own_status = gate_status(outcome);
 }
 
 /* Returns OPTION_TAKEN once the program has run. */
@@ -129,7 +156,10 @@ static int run(int argc, char **argv)
     monitor_destroy(session.monitor);
     watch_options_free(&session.options);
     free(session.preload);
-    return status == OPTION_TAKEN ? program_exit_alike(&session.program) : status;
+    if (status != OPTION_TAKEN)
+        return status;
+    status = program_exit_alike(&session.program);
+    return status != 0 ? status : session.own_status;
 }
 
 const struct command run_command = {
@@ -139,7 +169,9 @@ const struct command run_command = {
             "Runs the program with its probes on, and with the ready-made ones that the rules\n"
             "name. Follows its children and daemons until the last has ended, writes only to\n"
             "standard error, and exits as the program did. Without rules it times libm.\n\n"
-            "Options:\n" WATCH_OPTIONS_HELP "  -h, --help                  print this help\n\n"
+            "Options:\n" WATCH_OPTIONS_HELP
+            "      --fail-on-incident      exit with 3 in place of 0 if a rule fired\n"
+            "  -h, --help                  print this help\n\n"
             "Example:\n"
             "  slowtrap run -t 'libm.*=5us' -- ./my_program\n",
     .run = run,

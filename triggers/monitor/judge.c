@@ -100,6 +100,7 @@ void judge_by_rule(struct round *round, const struct seen_breach *breach, struct
         return;
     incident_begin(round, breach, state->rule, limit_ns);
     round->incidents++;
+    round->monitor->outcome.firings++;
 }
 
 /* In ticks and at the policy's rate, so that host and monitor never disagree. */

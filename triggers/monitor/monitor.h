@@ -36,6 +36,7 @@ struct monitor_outcome {
     struct stats stats;
     uint64_t hosts;
     uint64_t incidents;
+    uint64_t firings; /* of rules, whether or not the incident could be saved */
     uint64_t failed_set_ups;
     bool has_streamed;
     uint64_t streamed_events;

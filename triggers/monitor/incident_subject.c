@@ -149,7 +149,7 @@ static char *stuck_argument(const struct call *call)
     const struct value *dirfd = value_named(call, "dirfd");
     const struct value *size = value_named(call, "addrlen");
     struct subject subject = {.kind = SUBJECT_SERVER};
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
 
     if (size && size->low <= SUBJECT_BYTES) {
         subject.size = (uint16_t)read_argument(call, "addr", subject.bytes, (size_t)size->low);

@@ -16,7 +16,7 @@
 /* These keep a report small enough to attach to a bug. */
 #define MAX_INCIDENTS 500U
 #define SHARED_SLICES 100000U
-#define FULL_SLICES 8000U
+#define FULL_SLICES 6000U
 #define FULL_TIMELINES 5U
 
 static void add_incident(const struct incident *incident, void *findings)

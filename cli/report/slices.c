@@ -71,7 +71,7 @@ static uint64_t lot(const struct slice *slice)
     return (mixed ^ mixed >> 32U) * odd;
 }
 
-void slices_thin(struct slices *slices)
+static void thin(struct slices *slices)
 {
     struct slice *items = slices->items;
     const size_t share = slices->budget / 3;
@@ -108,7 +108,17 @@ void slices_add(struct slices *slices, const struct slice *slice)
     slices->count++;
     slices->added++;
     if (slices->count >= BUDGETS_BETWEEN_THINNINGS * slices->budget)
-        slices_thin(slices);
+        thin(slices);
+}
+
+void slices_finish(struct slices *slices)
+{
+    thin(slices);
+    for (size_t i = 0; i < slices->count; i++)
+        slices->items[i].score =
+            slices->items[i].event.time_ns - slices->items[i].event.duration_ns;
+    if (slices->count > 0)
+        qsort(slices->items, slices->count, sizeof(*slices->items), by_score);
 }
 
 void slices_free(struct slices *slices)

@@ -30,10 +30,10 @@ struct slices {
 void slices_add(struct slices *slices, const struct slice *slice);
 
 /*
- * Leaves at most `budget`, in no order: a third are each probe's longest, a third lie nearest to
+ * Leaves at most `budget`, by their start: a third are each probe's longest, a third lie nearest to
  * the two ends of the slow operation, and the rest are spread evenly.
  */
-void slices_thin(struct slices *slices);
+void slices_finish(struct slices *slices);
 
 void slices_free(struct slices *slices);
 

@@ -165,7 +165,7 @@ static json_t *read_slices(struct timeline *timeline, struct trace_reader *reade
     }
     while (timeline->open)
         add_unended(timeline, *(struct slice **)timeline->open);
-    slices_thin(slices);
+    slices_finish(slices);
     for (size_t i = 0; i < slices->count; i++)
         json_array_append_new(json, slice_json(&slices->items[i], slices->slow_begin_ns));
     return json;

@@ -71,7 +71,7 @@ def test_a_thinned_timeline_keeps_the_longest_and_the_nearest(slowtrap, actor):
     timeline = report(slowtrap)["incident-0"]["timeline"]
     details = {piece[5] for piece in timeline["slices"]}
     longest = max(events, key=lambda event: event["duration_ns"])
-    assert len(events) > len(timeline["slices"]) == 8000
+    assert len(events) > len(timeline["slices"]) == 6000
     assert timeline["total"] == len(events) + 2
     assert details >= {"n = 77", "n = 1", "i = 29999", f"i = {longest['values']['i']}"}
 

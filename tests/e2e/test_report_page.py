@@ -152,6 +152,16 @@ def test_the_keyboard_reaches_every_page(slowtrap, view):
     assert text(page, "h1") == "db.query"
 
 
+def test_a_long_list_unfolds_to_its_end(slowtrap, view):
+    for i in range(30):
+        plant(slowtrap.out, f"n{i}", duration_ns=2000 + i * 1000)
+    page = view()
+    page.click("summary", "All 30 incidents")
+    page.click("button", "Show more (5 left)")
+    assert page.texts(".finding td.number") == [f"{us} µs" for us in range(31, 1, -1)]
+    assert page.texts(".finding button") == []
+
+
 def test_verdict_states_and_flames(slowtrap, view):
     def sample(*functions, **more):
         return {"tid": 8, "stack": [frame("db.c", function=name) for name in functions]} | more

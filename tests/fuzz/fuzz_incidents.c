@@ -1,4 +1,5 @@
 /* The input is an archive of an output folder. It is viewed, and then used by the next writer. */
+#include "cli/report/report.h"
 #include "tests/fuzz/harness.h"
 #include "triggers/store/store.h"
 
@@ -19,6 +20,21 @@ static void continue_in_folder(void)
     store_close(store);
 }
 
+static void write_report(void)
+{
+    struct quotes quotes;
+    struct report report;
+    struct error error;
+    FILE *out = fopen("/dev/null", "we");
+
+    require(out && quotes_open(&quotes, ".", &error) == 0, "a report can be begun");
+    if (report_load(&report, ".", &error) == 0)
+        json_decref(report_write(&report, &quotes, out));
+    report_free(&report);
+    quotes_close(&quotes);
+    fclose(out);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     enter_empty_folder();
@@ -26,6 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     view_both_ways(&list_command, ".");
     view_both_ways(&show_command, ".");
     view_both_ways(&stats_command, ".");
+    write_report();
     continue_in_folder();
     return 0;
 }

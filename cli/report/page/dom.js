@@ -1,5 +1,9 @@
 // Builds elements. Text only ever becomes a text node: the page's policy forbids parsing markup.
 
+/** A long table starts short, so that a page appears at once. */
+const FIRST_ROWS = 25;
+const MORE_ROWS = 100;
+
 /** @typedef {Node|string|null} Child null and "" are left out */
 /** @typedef {Record<string, string|number>} Attributes */
 
@@ -82,12 +86,25 @@ function note(text) {
 function table(headings, rows) {
     const classes = headings.map((heading) => heading.endsWith(">") ? "number" : "");
     const head = headings.map((text, i) => html("th", classes[i] ?? "", text.replace(/>$/, "")));
-    const body =
-        rows.map((row) => html("tr", "", ...row.map((x, i) => html("td", classes[i] ?? "", x))));
-    const whole = html(
-        "table", "", html("thead", "", html("tr", "", ...head)), fill(html("tbody", ""), "", body));
+    const body = html("tbody", "");
+    const more = button("", addRows);
 
-    return rows.length ? html("div", "scroll", whole) : null;
+    function addRows() {
+        const shown = body.childElementCount;
+
+        for (const row of rows.slice(shown, shown + (shown ? MORE_ROWS : FIRST_ROWS)))
+            body.append(
+                html("tr", "", ...row.map((cell, i) => html("td", classes[i] ?? "", cell))));
+        more.textContent = `Show more (${countText(rows.length - body.childElementCount)} left)`;
+        if (body.childElementCount === rows.length)
+            more.remove();
+    }
+
+    const box = html(
+        "div", "scroll", html("table", "", html("thead", "", html("tr", "", ...head)), body), more);
+
+    addRows();
+    return rows.length ? box : null;
 }
 
 /**

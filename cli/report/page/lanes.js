@@ -33,24 +33,25 @@ const ROWS_OF_GROUP = {
  * @property {number} y
  */
 
-/** @typedef {{tid: number, name: string, top: number, bottom: number}} Lane */
+/** @typedef {{name: string, top: number}} Lane */
 /** @typedef {{lanes: Map<number, Lane>, bars: Bar[], height: number}} Layout */
 
 /** @param {Slice} slice @returns {Bar} */
-function barOf([kind, tid, probe, start, duration, details, id = "", beganTid = tid]) {
-    const style = kind === "lap" ? "lap" : (kind === "span" || kind === "end" ? "call" : "point");
+function barOf(slice) {
+    // Indexes, since destructuring thousands of arrays delays a click.
+    const kind = slice[0];
 
     return {
         kind,
-        tid,
-        name: probe || kind,
-        start,
-        end: start + duration,
-        details,
-        id,
-        beganTid,
-        style,
-        y: 0
+        tid: slice[1],
+        name: slice[2] || kind,
+        start: slice[3],
+        end: slice[3] + slice[4],
+        details: slice[5],
+        id: slice[6] ?? "",
+        beganTid: slice[7] ?? slice[1],
+        style: kind === "lap" ? "lap" : (kind === "span" || kind === "end" ? "call" : "point"),
+        y: 0,
     };
 }
 
@@ -131,6 +132,24 @@ function groupOf({kind, id, style}) {
     return "span";
 }
 
+/** @param {Bar[]} bars @returns {Map<number, Record<string, Bar[]>>} by thread, then by group */
+function groupBars(bars) {
+    /** @type {Map<number, Record<string, Bar[]>>} */
+    const threads = new Map();
+
+    for (const bar of bars) {
+        const groups = threads.get(bar.tid) ?? {};
+        const group = groupOf(bar);
+
+        groups[group] = groups[group] ?? [];
+        groups[group]?.push(bar);
+        threads.set(bar.tid, groups);
+        if (!threads.has(bar.beganTid))
+            threads.set(bar.beganTid, {});
+    }
+    return threads;
+}
+
 /**
  * Gives each bar the first row that is free, so nested spans stand below those around them.
  * @param {Bar[]} bars by start
@@ -154,38 +173,27 @@ function packRows(bars, top, most) {
 
 /** @param {Detail} detail @returns {Layout} with the slow thread first, and the bars by start */
 function layOut({fields, timeline}) {
-    const bars = [
-        ...(timeline?.slices ?? []).map(barOf), ...inFlightBars(fields), ...stateBars(fields),
-        ...stageBars(fields)
-    ];
-    const began = asFields(fields.began);
+    const bars = (timeline?.slices ?? [])
+                     .map(barOf)
+                     .concat(inFlightBars(fields), stateBars(fields), stageBars(fields));
+    const tasks = [fields, asFields(fields.began), ...asList(fields.in_flight)];
     const rank = (/** @type {number} */ tid) =>
-        tid === fields.tid ? -2 : (tid === began.tid ? -1 : tid);
-
-    /** @type {Map<number, Bar[]>} */
-    const byThread = new Map();
+        tid === fields.tid ? -2 : (tid === tasks[1]?.tid ? -1 : tid);
     /** @type {Layout} */
     const layout = {lanes: new Map(), bars, height: LANES.top};
 
     markSlow(bars, fields);
     bars.sort((a, b) => a.start - b.start || b.end - a.end);
-    for (const bar of bars) {
-        [bar.tid, bar.beganTid].forEach((tid) => byThread.has(tid) || byThread.set(tid, []));
-        byThread.get(bar.tid)?.push(bar);
-    }
-    for (const [tid, own] of [...byThread].sort(([a], [b]) => rank(a) - rank(b))) {
-        const known = [fields, began, ...asList(fields.in_flight)].find((task) => task.tid === tid);
-        const name = tid ? nameAndId(timeline?.threads[tid] ?? known?.thread, tid) : "notes";
+    for (const [tid, groups] of [...groupBars(bars)].sort(([a], [b]) => rank(a) - rank(b))) {
+        const thread = timeline?.threads[tid] ?? tasks.find((task) => task.tid === tid)?.thread;
         const top = layout.height;
         const first = top + LANES.gap / 2;
-        const last = Object.entries(ROWS_OF_GROUP)
-                         .reduce(
-                             (y, [group, most]) =>
-                                 packRows(own.filter((bar) => groupOf(bar) === group), y, most),
-                             first);
+        const last =
+            Object.entries(ROWS_OF_GROUP)
+                .reduce((y, [group, most]) => packRows(groups[group] ?? [], y, most), first);
 
         layout.height = Math.max(last, first + LANES.row) + LANES.gap / 2;
-        layout.lanes.set(tid, {tid, name, top, bottom: layout.height});
+        layout.lanes.set(tid, {name: tid ? nameAndId(thread, tid) : "notes", top});
     }
     return layout;
 }

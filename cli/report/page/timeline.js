@@ -6,7 +6,8 @@ const MIN_VIEW_NS = 20;
 class TimelineView {
     /** @param {Layout} layout @param {number} slowNs */
     constructor(layout, slowNs) {
-        const [first, last] = extent([0, ...layout.bars.flatMap((bar) => [bar.start, bar.end])]);
+        const first = Math.min(0, layout.bars[0]?.start ?? 0);
+        const last = layout.bars.reduce((latest, bar) => Math.max(latest, bar.end), 0);
 
         this.layout = layout;
         this.slowNs = slowNs;

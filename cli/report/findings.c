@@ -67,8 +67,8 @@ static json_t *take_text(char *text)
 
 static json_t *summary_json(const json_t *incident)
 {
-    static const char *const copied[] = {"kind", "probe", "process",     "thread",
-                                         "time", "call",  "duration_ns", "id"};
+    static const char *const copied[] = {"kind", "probe",       "process", "thread", "time",
+                                         "call", "duration_ns", "id",      "file"};
     json_t *fields = json_object();
     json_t *cause = json_object_get(incident, "cause");
 

@@ -183,6 +183,13 @@ def test_verdict_states_and_flames(slowtrap, view):
     assert text(page, ".status").startswith("blocked 1.5 µs")
 
 
+def test_a_file_is_named_and_never_read(slowtrap, view):
+    (slowtrap.folder / "data.c").write_text("private words\n")
+    plant(slowtrap.out, "one", probe="io.fsync", call=True, values={"fd": 3}, file="data.c")
+    assert "fsync(fd = 3) on data.c" in text(view(), ".finding")
+    assert "private words" not in (slowtrap.folder / "report.html").read_text()
+
+
 def test_a_crash_shows_what_was_in_flight(slowtrap, actor, view):
     actor({"probe": "app.*", "threshold": "60s"}, "begin 4 44", "raise 9", status=None)
     page = view()

@@ -8,9 +8,12 @@ function factList({name, fields}) {
         [fields.tid ? "Thread" : "Process", taskText(fields)],
         ["Began on", taskText(fields.began)],
         ["Time", timeText(fields.time)],
-        ["Rule", asText(fields.rule)],
+        [
+            "Rule",
+            joined(", ", asText(fields.rule), fields.learned === true ? "with a learned limit" : "")
+        ],
         ["Outcome", "outcome" in fields ? valueText(fields.outcome) : ""],
-        ["File", asText(fields.file)],
+        ["Period", asNumber(fields.period_ns) ? durationText(asNumber(fields.period_ns)) : ""],
         ["Holder", taskText(fields.holder)],
         ["Waited in", asText(cause.wait_channel)],
         ["Page faults", faults ? countText(faults) : ""],

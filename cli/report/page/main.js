@@ -84,6 +84,12 @@ function setTheme(isDark) {
     repaint();
 }
 
+/** Code is slowest on its first run, so that run is made before anybody waits for it. */
+function warmUp() {
+    if (report.incidents[0])
+        incidentPage(report.incidents[0], 0);
+}
+
 function start() {
     const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -97,6 +103,7 @@ function start() {
     });
     setTheme(prefersDark.matches);
     showPage();
+    window.requestIdleCallback?.(warmUp);
 }
 
 // By then the scripts that follow this one have run too.

@@ -95,7 +95,8 @@ function placeText(frame) {
 
 /** @param {Summary} summary @returns {string} "fmod(x = 1e300, y = 3)", or "id 7, bytes = 512" */
 function callText({fields, values}) {
-    if (fields.call === true)
-        return `${asText(fields.probe).replace(/^[^.]*\./, "")}(${values})`;
-    return joined(", ", led("id", asText(fields.id)), values);
+    const name = asText(fields.probe).replace(/^[^.]*\./, "");
+    const plain = joined(", ", led("id", asText(fields.id)), values);
+
+    return joined(" on ", fields.call === true ? `${name}(${values})` : plain, asText(fields.file));
 }

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/views/cause.h"
 #include "cli/views/history.h"
 #include "cli/views/phrases.h"
+#include "cli/views/samples.h"
 #include "cli/views/section.h"
 #include "cli/views/stack.h"
 #include "cli/views/stages.h"
@@ -53,26 +55,6 @@ static void print_values(FILE *out, const json_t *incident)
     else if (*values)
         section_line(&(struct section){out, "values"}, "%s", values);
     free(values);
-}
-
-static void print_cause(FILE *out, const json_t *cause)
-{
-    const char *verdict = field_text(cause, "verdict", NULL);
-
-    if (!verdict)
-        return;
-
-    json_t *evidence = json_copy((json_t *)cause);
-
-    json_object_del(evidence, "verdict");
-
-    char *details = phrase_values(evidence);
-    char *text = must_format("%s%s%s", verdict, *details ? ": " : "", details);
-
-    section_paragraph(&(struct section){out, "cause"}, text);
-    free(text);
-    free(details);
-    json_decref(evidence);
 }
 
 /* Adds "LEAD servo (4121)", or as much of it as is known. */
@@ -126,19 +108,6 @@ static void print_began(FILE *out, const json_t *began)
     free(text);
 }
 
-static void print_samples(FILE *out, const json_t *samples)
-{
-    const json_t *sample;
-    size_t i;
-
-    json_array_foreach(samples, i, sample) {
-        struct section section = {out, "sample"};
-
-        section_line(&section, "after %s", text_duration(field_count(sample, "offset_ns")).chars);
-        stack_print(&section, sample);
-    }
-}
-
 static void print_in_flight(FILE *out, const json_t *incident)
 {
     const json_t *items = json_object_get(incident, "in_flight");
@@ -186,12 +155,13 @@ void incident_print(FILE *out, const struct incident *incident)
     print_holder(out, json_object_get(json, "holder"));
     print_field(out, json, "id");
     stages_print(out, json);
-    print_cause(out, json_object_get(json, "cause"));
+    cause_print(out, json_object_get(json, "cause"));
     print_thread(out, json);
     print_field(out, json, "time");
+    samples_print(out, json);
     stack_print(&(struct section){out, "stack"}, json);
     print_began(out, json_object_get(json, "began"));
-    print_samples(out, json_object_get(json, "samples"));
+    threads_print(out, json);
     print_in_flight(out, json);
     print_missing(out, json_object_get(json, "missing"));
     history_print(out, incident);

@@ -53,11 +53,17 @@ static char *module_place(const json_t *frame)
     return place;
 }
 
-static void print_frame(struct section *section, const json_t *frame, size_t function_columns)
+char *stack_frame_place(const json_t *frame)
 {
     const char *file = field_text(frame, "file", NULL);
+
+    return file ? source_place(frame, file) : module_place(frame);
+}
+
+static void print_frame(struct section *section, const json_t *frame, size_t function_columns)
+{
     const size_t width = text_width(function_of(frame));
-    char *place = file ? source_place(frame, file) : module_place(frame);
+    char *place = stack_frame_place(frame);
 
     section_line(section, "%s%*s  %s%s", function_of(frame),
                  width < function_columns ? (int)(function_columns - width) : 0, "", place,

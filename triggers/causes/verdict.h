@@ -14,6 +14,11 @@ enum verdict {
 
 #define VERDICT_COUNT 7U
 
+struct ruling {
+    enum verdict verdict;
+    const char *reason; /* for `unknown` and `interrupted`, else NULL */
+};
+
 /* What calling the function again, with the same arguments, has shown. */
 enum replay_finding {
     REPLAY_NONE,  /* it was not replayed, or that settled nothing */

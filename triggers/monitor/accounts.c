@@ -6,6 +6,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/monitor/discovery.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/sampling/sampler.h"
 #include "triggers/segments/tallies.h"
 
 #define INTERVAL_NS NS_PER_S
@@ -54,6 +55,8 @@ void accounts_close_host(struct monitor *monitor, struct watched *host)
 {
     if (monitor->streamer)
         streamer_let_go(monitor->streamer, host->segment, host->lives);
+    sampled_host_destroy(host->sampled);
+    host->sampled = NULL;
     read_totals(host);
     if (monitor->options.keeps_totals)
         stats_merge(&monitor->outcome.stats, &host->totals);

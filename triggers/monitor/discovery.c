@@ -12,6 +12,7 @@
 #include "triggers/monitor/leftovers.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/monitor/spare.h"
+#include "triggers/sampling/sampler.h"
 #include "triggers/store/files.h"
 
 /* For what inotify cannot tell: that another monitor has let go of a segment. */
@@ -221,7 +222,8 @@ static uint64_t free_places(const struct monitor *monitor)
         taken += folder->host_count;
     getrlimit(RLIMIT_NOFILE, &files);
 
-    const uint64_t spare = earlier(SPARE_DESCRIPTORS, files.rlim_cur / 2);
+    const uint64_t spare =
+        earlier(SPARE_DESCRIPTORS + sampler_descriptors(monitor->sampler), files.rlim_cur / 2);
     const uint64_t places = earlier(MAX_HOSTS, (files.rlim_cur - spare) / DESCRIPTORS_PER_HOST);
 
     return places > taken ? places - taken : 0;

@@ -8,6 +8,7 @@
 #include "triggers/monitor/incident_crash.h"
 #include "triggers/monitor/incident_manual.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/monitor/stalls.h"
 #include "triggers/monitor/timeouts.h"
 #include "triggers/segments/ending.h"
 
@@ -73,6 +74,9 @@ static uint64_t poll_host(struct monitor *monitor, struct watched *host, uint64_
     publish_to_host(monitor, host);
     if (monitor->streamer)
         streamer_read(monitor->streamer, host->segment);
+
+    const uint64_t stalls_due_ns = stalls_watch(monitor, host);
+
     /* A host may be killed between a record and the doorbell. */
     host->has_unread_breaches |= doorbell != host->doorbell || !host->lives;
     host->doorbell = doorbell;
@@ -83,6 +87,7 @@ static uint64_t poll_host(struct monitor *monitor, struct watched *host, uint64_
     if (host->lives && !segment_damage(host->segment))
         follow_host(monitor, host, now_ns);
     report_troubles(monitor, host);
+    due_ns = earlier(due_ns, stalls_due_ns);
     return watches_timeouts(host) ? earlier(due_ns, host->timeouts_due_ns) : due_ns;
 }
 

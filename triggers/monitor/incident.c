@@ -4,6 +4,7 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_cause.h"
+#include "triggers/monitor/incident_samples.h"
 #include "triggers/monitor/incident_save.h"
 #include "triggers/monitor/incident_stack.h"
 #include "triggers/monitor/incident_subject.h"
@@ -88,6 +89,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
     incident_cause_gather(round, incident);
     if (rule->actions & ACTION_STACK)
         incident_stack_gather(round, incident);
+    incident_samples_gather(round, incident);
     count_memory(round->monitor, incident);
     while (*last)
         last = &(*last)->next;
@@ -101,6 +103,7 @@ void incident_release(struct pending_incident *incident)
     json_decref(incident->missing);
     json_decref(incident->subject);
     json_decref(incident->cause);
+    incident_samples_free(incident->samples);
     history_free(&incident->history);
     module_list_free(&incident->space.modules);
     free(incident->capture);

@@ -19,10 +19,11 @@ struct pending_incident {
     struct capture *capture; /* or NULL */
     struct address_space space;
     struct stack stack;
+    struct incident_samples *samples; /* or NULL */
     struct history history;
     size_t counted_bytes; /* its share of the monitor's `pending_bytes` */
     json_t *missing;
-    json_t *cause; /* or NULL */
+    json_t *cause;   /* or NULL */
     json_t *subject; /* fields for incident.json, or NULL */
     struct pending_incident *next;
 };

@@ -1,16 +1,108 @@
 #include "triggers/monitor/incident_cause.h"
 
+#include <string.h>
+
+#include "triggers/causes/cause_json.h"
+#include "triggers/sampling/followed.h"
+#include "triggers/sampling/stall.h"
+#include "triggers/store/fields.h"
+
+struct stall_window breach_window(const struct round *round, const struct seen_breach *breach)
+{
+    const struct sampled_host *host = round->host->sampled;
+    const int32_t tid = breach->is_keyed ? breach->begin_tid : breach->thread.tid;
+    struct stall_window window = {
+        .host = host,
+        .thread = host ? followed_find(host, tid) : NULL,
+        .to_ns = timebase_monotonic_ns(&round->timebase, breach->end_ticks),
+        .has_ended = breach->serial != 0,
+    };
+
+    window.from_ns =
+        excess(window.to_ns, timebase_duration_ns(&round->timebase, breach->duration_ticks));
+    if (window.thread)
+        window.stall = stall_find(host, window.thread, breach->end_ticks - breach->duration_ticks);
+    return window;
+}
+
+/* Why no one thread's time explains the breach, or NULL. */
+static const char *why_inexplicable(const struct round *round, const struct seen_breach *breach,
+                                    const struct stall_window *window)
+{
+    if (strcmp(breach->kind, "abandoned") == 0)
+        return "the operation never ended, and no thread is known to have worked on it";
+    if (breach->is_keyed && breach->begin_tid != breach->thread.tid)
+        return "it began on one thread and ended on another, so neither one's time explains it";
+    for (uint32_t i = 0; i < breach->stage_count; i++) {
+        if (breach->stages[i].tid != breach->thread.tid)
+            return "it has moved between threads, so no one thread's time explains it";
+    }
+    if (window->thread && window->thread->tid > 0)
+        return NULL;
+    if (window->host && window->host->sampler->machine.perf_error != 0)
+        return why_no_perf(window->host->sampler->machine.perf_error);
+    if (round->host->lives && window->host && window->host->pid == 0)
+        return "the process is out of the monitor's sight";
+    return "the thread had ended before the monitor could attach to it, or was not yet attached to";
+}
+
+static struct ruling examine(const struct round *round, const struct seen_breach *breach,
+                             enum replay_finding replay, const struct stall_window *window,
+                             struct evidence *evidence)
+{
+    const char *why_not = why_inexplicable(round, breach, window);
+
+    if (why_not)
+        evidence_clear(evidence, window->to_ns - window->from_ns, why_not);
+    else
+        evidence_gather(evidence, window);
+    return evidence_weigh(evidence, replay);
+}
+
 enum verdict breach_verdict(struct round *round, const struct seen_breach *breach,
                             enum replay_finding replay)
 {
-    round->verdict = replay == REPLAY_SLOW ? VERDICT_ARGUMENTS : VERDICT_UNKNOWN;
+    const struct stall_window window = breach_window(round, breach);
+    struct evidence evidence;
+
+    round->ruling = examine(round, breach, replay, &window, &evidence);
     round->verdict_ticks = breach->end_ticks;
-    return round->verdict;
+    return round->ruling.verdict;
 }
 
 void incident_cause_gather(struct round *round, struct pending_incident *incident)
 {
-    if (round->verdict_ticks != incident->breach.end_ticks)
-        breach_verdict(round, &incident->breach, REPLAY_NONE);
-    incident->cause = json_pack("{ss}", "verdict", verdict_names[round->verdict]);
+    const struct seen_breach *breach = &incident->breach;
+    const struct stall_window window = breach_window(round, breach);
+    struct evidence evidence;
+    struct ruling ruling = examine(round, breach, REPLAY_NONE, &window, &evidence);
+
+    if (round->verdict_ticks == breach->end_ticks)
+        ruling = round->ruling;
+    if (judge_is_early(incident->rule, breach, incident->limit_ns))
+        ruling = (struct ruling){VERDICT_UNKNOWN, "the lap was early, so nothing delayed it"};
+    incident->cause = cause_json(ruling, &evidence, &window);
+}
+
+/* The clock's rate may have been measured again since, which moves the duration a little. */
+void incident_cause_describe(const struct pending_incident *incident, json_t *json)
+{
+    static const char *const parts[] = {"on_cpu_ns", "blocked_ns", "waiting_ns", "unaccounted_ns"};
+    json_t *cause = incident->cause;
+    const char *largest = parts[0];
+    uint64_t sum_ns = 0;
+
+    if (!cause)
+        return;
+    json_object_set(json, "cause", cause);
+    for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++) {
+        sum_ns += field_count(cause, parts[i]);
+        if (field_count(cause, parts[i]) > field_count(cause, largest))
+            largest = parts[i];
+    }
+    if (sum_ns != 0)
+        json_object_set_new(
+            cause, largest,
+            count_json(
+                excess(field_count(cause, largest) + field_count(json, "duration_ns"), sum_ns)));
 }

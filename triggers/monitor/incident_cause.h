@@ -2,6 +2,7 @@
 #ifndef TRIGGERS_MONITOR_INCIDENT_CAUSE_H
 #define TRIGGERS_MONITOR_INCIDENT_CAUSE_H
 
+#include "triggers/causes/evidence.h"
 #include "triggers/causes/verdict.h"
 #include "triggers/monitor/incident.h"
 
@@ -14,5 +15,11 @@ enum verdict breach_verdict(struct round *round, const struct seen_breach *breac
 
 /* Sets the incident's `cause`, to which others may add evidence until it is saved. */
 void incident_cause_gather(struct round *round, struct pending_incident *incident);
+
+/* Adds `cause` to the rest of incident.json. */
+void incident_cause_describe(const struct pending_incident *incident, json_t *json);
+
+/* The breach's time and thread, with what the sampler has of them, which may be nothing. */
+struct stall_window breach_window(const struct round *round, const struct seen_breach *breach);
 
 #endif

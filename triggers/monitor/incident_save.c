@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "triggers/base/memory.h"
+#include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_json.h"
+#include "triggers/monitor/incident_samples.h"
 #include "triggers/monitor/incident_stack.h"
 #include "triggers/rules/actions.h"
 #include "triggers/segments/history_trace.h"
@@ -51,10 +53,10 @@ static int write_folder(struct round *round, struct pending_incident *incident, 
         draft_abandon(draft);
         return result;
     }
-    if (incident->cause)
-        json_object_set(json, "cause", incident->cause);
+    incident_cause_describe(incident, json);
     if (incident->rule->actions & ACTION_STACK)
         incident_stack_describe(round, incident, json);
+    incident_samples_describe(round, incident, json);
     if (json_array_size(incident->missing) != 0)
         json_object_set(json, "missing", incident->missing);
     return draft_commit(draft, name, json);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "triggers/monitor/incident_cause.h"
+#include "triggers/sampling/followed.h"
 #include "triggers/segments/locate.h"
 #include "triggers/segments/space.h"
 
@@ -21,18 +23,15 @@ static void unwind_capture(struct symbols *symbols, struct pending_incident *inc
     stack_drop_until(&incident->stack, incident->breach.caller_pc);
 }
 
-static const char *why_unreadable(int result)
+/* A thread that runs has no stack to read, but it may just have been sampled. */
+static bool take_newest_sample(const struct round *round, struct pending_incident *incident)
 {
-    switch (-result) {
-    case EAGAIN:
-        return "the thread was running, not blocked";
-    case ESRCH:
-        return "the thread has ended, or is out of the monitor's sight";
-    case EPERM:
-        return "the monitor may not read this process; see kernel.yama.ptrace_scope";
-    default:
-        return "the thread could not be read";
-    }
+    const struct stall *stall = breach_window(round, &incident->breach).stall;
+
+    if (!stall || stall->samples.count == 0)
+        return false;
+    incident->stack = stall->samples.items[stall->samples.count - 1].shared->stack;
+    return true;
 }
 
 static void unwind_stuck_thread(struct round *round, struct pending_incident *incident)
@@ -45,7 +44,7 @@ static void unwind_stuck_thread(struct round *round, struct pending_incident *in
                                 : stack_of_blocked_thread(round->monitor->symbols, &incident->space,
                                                           tid, &incident->stack);
 
-    if (result < 0) {
+    if (result < 0 && (result != -EAGAIN || !take_newest_sample(round, incident))) {
         incident->stack.depth = 0;
         incident_lacks(incident, "stack", why_unreadable(result));
     }

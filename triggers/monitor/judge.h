@@ -12,8 +12,8 @@ struct round {
     struct monitor *monitor;
     struct watched *host;
     struct timebase timebase;
-    uint32_t incidents; /* begun so far */
-    enum verdict verdict;
+    uint32_t incidents;   /* begun so far */
+    struct ruling ruling; /* on the breach that ended at `verdict_ticks` */
     uint64_t verdict_ticks;
 };
 

@@ -13,6 +13,7 @@
 #include "triggers/monitor/folders.h"
 #include "triggers/monitor/hosts.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/monitor/stalls.h"
 #include "triggers/stacks/stacks.h"
 
 static void export_totals(const struct stats *totals, bool were_stored, void *context)
@@ -59,6 +60,8 @@ int monitor_create(struct monitor **created, const struct monitor_options *optio
     monitor->identity = random_bits();
     monitor->unstored_hosts = json_array();
     monitor_set_rules(monitor, rules);
+    if (monitor->rules.count != 0)
+        stalls_prepare(monitor);
     *created = monitor;
     return 0;
 }
@@ -245,6 +248,7 @@ void monitor_destroy(struct monitor *monitor)
     publish_let_go(&monitor->machine_policy);
     store_close(monitor->store);
     exporter_destroy(monitor->exporter);
+    sampler_destroy(monitor->sampler);
     symbols_destroy(monitor->symbols);
     free_rules(monitor);
     free(monitor->policy);

@@ -56,6 +56,7 @@ static struct probe_rules match(struct monitor *monitor, struct watched *host, u
                                       host->segment->process.name))
             continue;
         state->has_matched = true;
+        host->has_rules = true;
         if (rule_learns(rule) && ++learners > MAX_LEARNED) {
             if (!state->has_warned)
                 say("rule \"%s\" is left out for %s: a probe can have only %u learned thresholds",

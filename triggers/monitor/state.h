@@ -68,6 +68,8 @@ struct watched {
     struct probe_rules *probe_rules;
     uint32_t matched_probes;
     uint64_t shortest_timeout_ns; /* NEVER if no rule of its probes has one */
+    bool has_rules;
+    struct sampled_host *sampled; /* NULL until it can breach */
     bool learns;
     bool minds_names; /* of its threads */
     uint64_t learning_due_ns;
@@ -90,6 +92,7 @@ struct monitor {
     struct monitor_options options;
     struct store *store;
     struct symbols *symbols;
+    struct sampler *sampler;   /* NULL until it is needed */
     struct exporter *exporter; /* or NULL */
     struct streamer *streamer; /* NULL while the rules stream nothing */
 

@@ -21,6 +21,9 @@
 enum {
     ACTION_STACK = 1,
     ACTION_SNAPSHOT = 2,
+    ACTION_ALL_STACKS = 1 << 2,
+    ACTION_SAMPLE_REALTIME = 1 << 3,
+    ACTION_PTRACE = 1 << 4,
     ACTION_LOG = 1 << 8,
     ACTION_SYSLOG = 1 << 9,
     ACTION_COMMAND = 1 << 10,

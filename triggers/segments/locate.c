@@ -52,8 +52,8 @@ static bool maps_segment(pid_t pid, const struct segment *segment)
     return found;
 }
 
-/* The last number of NSpid: the ID in the task's own namespace. */
-static pid_t inner_id(pid_t pid, pid_t tid)
+/* The last number of NSpid. */
+pid_t locate_inner_id(pid_t pid, pid_t tid)
 {
     char status[8192];
 
@@ -74,7 +74,7 @@ static pid_t search_process(const struct segment *segment)
 
     while (all && (pid = proc_next_id(all)) != 0) {
         if (pid_namespace_of(pid) == segment->process.pid_namespace &&
-            inner_id(pid, 0) == segment->process.pid && maps_segment(pid, segment))
+            locate_inner_id(pid, 0) == segment->process.pid && maps_segment(pid, segment))
             break;
     }
     if (all)
@@ -113,7 +113,7 @@ static pid_t thread_of(const struct segment *segment, pid_t pid, int32_t tid)
     DIR *tasks = opendir(proc_path(pid, 0, "task").chars);
     pid_t outer = 0;
 
-    while (tasks && (outer = proc_next_id(tasks)) != 0 && inner_id(pid, outer) != tid)
+    while (tasks && (outer = proc_next_id(tasks)) != 0 && locate_inner_id(pid, outer) != tid)
         ;
     if (tasks)
         closedir(tasks);
@@ -154,7 +154,7 @@ void locate_refresh_names(struct segment *segment)
     const bool same_ids = locate_shares_pid_namespace(segment);
 
     for (pid_t tid = proc_next_id(tasks); tid != 0; tid = proc_next_id(tasks))
-        store_name(segment, pid, tid, same_ids ? tid : inner_id(pid, tid));
+        store_name(segment, pid, tid, same_ids ? tid : locate_inner_id(pid, tid));
     closedir(tasks);
 }
 

@@ -31,10 +31,8 @@ static void visit_thread(const struct walk *walk, uint32_t thread_index)
     for (uint32_t i = 0; i < depth && i < MAX_SPAN_DEPTH; i++)
         visit_opening(walk, &area->spans[i],
                       (struct open_item){RECORD_SPAN, .thread_index = thread_index, .index = i});
-    for (uint32_t i = 0; i < walk->segment->probe_count; i++) {
-        if (walk->segment->probes[i]->is_family)
-            continue;
-
+    for (uint32_t place = 0; place < walk->segment->lap_probe_count; place++) {
+        const uint32_t i = walk->segment->lap_probes[place];
         const struct open_item lap = {RECORD_LAP, i, thread_index, 0,
                                       load_relaxed(&area->tallies[i].last_lap_ticks)};
 

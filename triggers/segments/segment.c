@@ -192,6 +192,8 @@ static void add_probe(struct segment *segment)
     copy_value_names(probe, shared);
     probe->names.name = probe->name;
     probe->is_family = shared->flags & SEGMENT_PROBE_FAMILY;
+    if (!probe->is_family)
+        segment->lap_probes[segment->lap_probe_count++] = (uint16_t)segment->probe_count;
     segment->probes[segment->probe_count++] = probe;
 }
 

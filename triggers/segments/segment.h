@@ -41,6 +41,8 @@ struct segment {
     /* These only grow, and their entries stay in place until segment_close(). */
     struct known_probe *probes[MAX_PROBES];
     uint32_t probe_count;
+    uint16_t lap_probes[MAX_PROBES]; /* the indices of those that are no family's */
+    uint32_t lap_probe_count;
     struct known_thread *threads[MAX_THREADS];
     uint32_t thread_count;
     const struct operation *operations;

@@ -11,7 +11,7 @@
 #include "triggers/stacks/arch.h"
 
 #define PIECE_BYTES 4096U
-#define PIECE_COUNT 32U
+#define PIECE_COUNT (STACK_COPY_BYTES / PIECE_BYTES)
 
 /* Two equal readings show that the thread has not run in between. */
 struct thread_state {
@@ -53,7 +53,7 @@ static int parse_registers(const char *call, struct registers *registers)
 }
 
 /* Reads page by page, so that the end of the stack only shortens the copy. */
-static int copy_stack(pid_t tid, uint8_t *buffer, struct stack_copy *copy)
+int stack_copy_from_thread(pid_t tid, uint8_t *buffer, struct stack_copy *copy)
 {
     struct iovec pieces[PIECE_COUNT];
     copy->address = copy->registers.dwarf[arch_stack_pointer] - arch_red_zone_bytes;
@@ -79,7 +79,7 @@ static int copy_thread(pid_t pid, pid_t tid, uint8_t *buffer, struct stack_copy 
     if (error == 0)
         error = parse_registers(before.call, &copy->registers);
     if (error == 0)
-        error = copy_stack(tid, buffer, copy);
+        error = stack_copy_from_thread(tid, buffer, copy);
     if (error == 0)
         error = read_state(pid, tid, &after);
     if (error == 0 && memcmp(&before, &after, sizeof(before)) != 0)

@@ -14,6 +14,7 @@
 #include "tracker/common/registers.h"
 
 #define STACK_MAX_DEPTH 128U
+#define STACK_COPY_BYTES (128U << 10)
 
 /* A program or library in a process. */
 struct module {
@@ -89,6 +90,12 @@ void stack_drop_until(struct stack *stack, uint64_t return_address);
  */
 json_t *stack_json(struct symbols *symbols, const struct address_space *space,
                    const struct stack *stack);
+
+/*
+ * Completes `copy`, whose registers are set, from the memory of a thread that stands still.
+ * `buffer` has STACK_COPY_BYTES. Returns 0 or a negative errno.
+ */
+int stack_copy_from_thread(pid_t tid, uint8_t *buffer, struct stack_copy *copy);
 
 /*
  * Unwinds a thread that is blocked in the kernel, without disturbing it. Returns 0, -EAGAIN if it

@@ -1,0 +1,156 @@
+#include "cli/views/cause.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/views/phrases.h"
+#include "cli/views/section.h"
+#include "triggers/base/memory.h"
+#include "triggers/base/text.h"
+#include "triggers/store/fields.h"
+
+#define SHOWN_FUNCTIONS 3U
+
+static void append_task(char **phrase, const char *lead, const json_t *task)
+{
+    const char *thread = field_text(task, "thread", "thread");
+    const char *process = field_text(task, "process", thread);
+
+    if (field_count(task, "tid") == 0)
+        return;
+    phrase_append(phrase, "%s%s (%" PRIu64 ")", lead, thread, field_count(task, "tid"));
+    if (strcmp(process, thread) != 0)
+        phrase_append(phrase, " in %s", process);
+}
+
+static void append_blocked(char **phrase, const json_t *cause)
+{
+    const char *place = field_text(cause, "syscall", field_text(cause, "wait_channel", NULL));
+    const json_t *waker = json_object_get(cause, "woken_by");
+
+    if (place)
+        phrase_append(phrase, " in %s", place);
+    append_task(phrase, ", for a mutex held by ", json_object_get(cause, "holder"));
+    if (json_is_true(json_object_get(waker, "interrupt")))
+        phrase_append(phrase, ", until a timer or a device woke it");
+    append_task(phrase, ", until woken by ", waker);
+}
+
+static void append_preempted(char **phrase, const json_t *cause)
+{
+    const json_t *task = json_object_get(cause, "preempted_by");
+    const char *policy = field_text(task, "policy", NULL);
+    const json_t *nice = json_object_get(task, "nice");
+
+    if (!task)
+        phrase_append(phrase, ": it waited for a CPU");
+    append_task(phrase, " by ", task);
+    if (policy && field_count(task, "priority") != 0)
+        phrase_append(phrase, ", at %s priority %" PRIu64, policy, field_count(task, "priority"));
+    else if (json_is_integer(nice))
+        phrase_append(phrase, ", at nice %" JSON_INTEGER_FORMAT, json_integer_value(nice));
+    else if (policy)
+        phrase_append(phrase, ", under the %s policy", policy);
+}
+
+static void append_faults(char **phrase, const json_t *cause)
+{
+    phrase_append(phrase, ": %s%s minor and %s major page faults",
+                  json_is_true(json_object_get(cause, "faults_at_least")) ? "at least " : "",
+                  text_count(field_count(cause, "minor_faults")).chars,
+                  text_count(field_count(cause, "major_faults")).chars);
+}
+
+static void append_compute(char **phrase, const json_t *cause)
+{
+    const json_t *functions = json_object_get(cause, "functions");
+
+    phrase_append(phrase, ": it was running");
+    for (size_t i = 0; i < json_array_size(functions) && i < SHOWN_FUNCTIONS; i++) {
+        const json_t *entry = json_array_get(functions, i);
+
+        phrase_append(phrase, "%s%s", i == 0 ? " in " : ", ",
+                      field_text(entry, "function", basename(field_text(entry, "module", "?"))));
+    }
+}
+
+/* Also for verdicts that this version does not know. */
+static void append_other(char **phrase, const json_t *cause)
+{
+    if (field_text(cause, "reason", NULL)) {
+        phrase_append(phrase, ": %s", field_text(cause, "reason", NULL));
+        return;
+    }
+
+    json_t *evidence = json_copy((json_t *)cause);
+
+    json_object_del(evidence, "verdict");
+    json_object_del(evidence, "states");
+
+    char *details = phrase_values(evidence);
+
+    phrase_append(phrase, "%s%s", *details ? ": " : "", details);
+    free(details);
+    json_decref(evidence);
+}
+
+static const struct {
+    const char *verdict;
+    void (*append)(char **phrase, const json_t *cause);
+} wordings[] = {
+    {"blocked", append_blocked},
+    {"preempted", append_preempted},
+    {"faults", append_faults},
+    {"compute", append_compute},
+};
+
+char *cause_phrase(const json_t *cause)
+{
+    const char *verdict = field_text(cause, "verdict", NULL);
+    size_t i = 0;
+
+    if (!verdict)
+        return NULL;
+
+    char *phrase = must_strdup(verdict);
+
+    while (i < COUNT_OF(wordings) && strcmp(wordings[i].verdict, verdict) != 0)
+        i++;
+    (i < COUNT_OF(wordings) ? wordings[i].append : append_other)(&phrase, cause);
+    return phrase;
+}
+
+static void print_split(FILE *out, const json_t *cause)
+{
+    static const char *const parts[][2] = {{"on_cpu_ns", "on a CPU"},
+                                           {"blocked_ns", "blocked"},
+                                           {"waiting_ns", "waiting for a CPU"},
+                                           {"unaccounted_ns", "unaccounted for"}};
+    struct section section = {out, "delay"};
+    double whole_ns = 0;
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        whole_ns += (double)field_count(cause, parts[i][0]);
+    for (size_t i = 0; i < COUNT_OF(parts) && whole_ns != 0; i++) {
+        const uint64_t part_ns = field_count(cause, parts[i][0]);
+        const struct text time = text_duration(part_ns);
+
+        if (part_ns != 0 || i + 1 < COUNT_OF(parts))
+            section_line(&section, "%5.1f%% %*s%s  %s", 100 * (double)part_ns / whole_ns,
+                         (int)(strlen("12.5 min") - text_width(time.chars)), "", time.chars,
+                         parts[i][1]);
+    }
+    if (strcmp(field_text(cause, "source", ""), "counters") == 0)
+        section_line(&section, "(estimated from the scheduler's counters)");
+}
+
+void cause_print(FILE *out, const json_t *cause)
+{
+    char *phrase = cause_phrase(cause);
+
+    if (phrase)
+        section_paragraph(&(struct section){out, "cause"}, phrase);
+    free(phrase);
+    print_split(out, cause);
+}

@@ -1,0 +1,261 @@
+/*
+ * stalls MS KIND...: plants a stall of each kind in turn, each in a span `stall` whose value is its
+ * place. The function `guilty_KIND` takes the time. It fails if a call is ever interrupted.
+ */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <slowtrap.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "tests/e2e/programs/planted.h"
+
+#define GUILTY __attribute__((noinline, noclone, used)) static
+#define KEEP_FRAME() __asm__ volatile("" ::: "memory")
+#define FRESH_BYTES (64U << 20)
+#define PAGE_BYTES 4096U
+#define SETTLING_MS 30
+#define LONGEST_REALTIME_MS 100
+
+SLOWTRAP_PROBE(stall, "stall", "place");
+
+static uint64_t stall_ms;
+static int place;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER, other_mutex = PTHREAD_MUTEX_INITIALIZER;
+static sem_t is_ready, may_go;
+static volatile int rival_is_done;
+
+static uint64_t stall_end_ns(void)
+{
+    return now_ns() + stall_ms * 1000000;
+}
+
+GUILTY void guilty_spin(void)
+{
+    for (const uint64_t end_ns = stall_end_ns(); now_ns() < end_ns;) {
+        for (volatile int i = 0; i < 1000; i++)
+            ;
+    }
+}
+
+GUILTY void guilty_sleep(void)
+{
+    if (usleep((useconds_t)stall_ms * 1000) != 0)
+        err(1, "usleep");
+    KEEP_FRAME();
+}
+
+GUILTY void guilty_epoll(void)
+{
+    const int fd = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event event;
+
+    for (const uint64_t end_ns = stall_end_ns(); now_ns() < end_ns;) {
+        if (epoll_wait(fd, &event, 1, 5) != 0 || poll(NULL, 0, 1) != 0)
+            err(1, "epoll_wait or poll");
+    }
+    close(fd);
+}
+
+GUILTY void guilty_lock(void)
+{
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+    KEEP_FRAME();
+}
+
+GUILTY void guilty_touch(void)
+{
+    const uint64_t end_ns = stall_end_ns();
+
+    while (now_ns() < end_ns) {
+        char *pages =
+            mmap(NULL, FRESH_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+        for (size_t at = 0; at < FRESH_BYTES && now_ns() < end_ns; at += PAGE_BYTES)
+            pages[at] = 1;
+        munmap(pages, FRESH_BYTES);
+    }
+}
+
+static void timed(void (*guilty)(void))
+{
+    SLOWTRAP_SCOPE(stall, place);
+    guilty();
+}
+
+static pthread_t start(void *(*body)(void *))
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, body, NULL) != 0)
+        errx(1, "cannot start a thread");
+    sem_wait(&is_ready);
+    return thread;
+}
+
+static void *hold(void *unused)
+{
+    prctl(PR_SET_NAME, "holder");
+    pthread_mutex_lock(&mutex);
+    sem_post(&is_ready);
+    sleep_ms(1); /* lets the waiter leave a CPU that the two may share */
+    guilty_spin();
+    pthread_mutex_unlock(&mutex);
+    sleep_ms(SETTLING_MS);
+    return unused;
+}
+
+static void plant_lock(void)
+{
+    const pthread_t holder = start(hold);
+
+    timed(guilty_lock);
+    pthread_join(holder, NULL);
+}
+
+static void *hold_for_good(void *unused)
+{
+    prctl(PR_SET_NAME, "holder");
+    pthread_mutex_lock(&mutex);
+    sem_post(&is_ready);
+    pthread_mutex_lock(&other_mutex);
+    return unused;
+}
+
+static void *keep_busy(void *unused)
+{
+    prctl(PR_SET_NAME, "busy");
+    sem_post(&is_ready);
+    guilty_spin();
+    exit(0);
+    return unused;
+}
+
+/* The process ends after the stall's time. */
+static void plant_deadlock(void)
+{
+    pthread_mutex_lock(&other_mutex);
+    start(hold_for_good);
+    start(keep_busy);
+    timed(guilty_lock);
+}
+
+static int become_realtime(void)
+{
+    if (stall_ms > LONGEST_REALTIME_MS)
+        errx(1, "too long for a realtime thread");
+    return sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){7});
+}
+
+static void *rival(void *unused)
+{
+    prctl(PR_SET_NAME, "rival");
+    become_realtime(); /* without the right, its victim's idle policy is enough */
+    sem_post(&is_ready);
+    sem_wait(&may_go);
+    guilty_spin();
+    rival_is_done = 1;
+    sleep_ms(SETTLING_MS);
+    return unused;
+}
+
+static void await_rival(void)
+{
+    sem_post(&may_go);
+    while (!rival_is_done)
+        ;
+}
+
+static void *victim(void *unused)
+{
+    const int cpu = sched_getcpu();
+    cpu_set_t cpus;
+
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    sched_setaffinity(0, sizeof(cpus), &cpus);
+    slowtrap_thread_init();
+    rival_is_done = 0;
+
+    const pthread_t thread = start(rival);
+
+    sleep_ms(SETTLING_MS);
+    if (geteuid() != 0)
+        sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    timed(await_rival);
+    pthread_join(thread, NULL);
+    return unused;
+}
+
+static void plant_preempt(void)
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, victim, NULL) == 0)
+        pthread_join(thread, NULL);
+}
+
+static void plant_realtime(void)
+{
+    if (become_realtime() != 0)
+        err(77, "SCHED_FIFO");
+    timed(guilty_spin);
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+}
+
+static void await_line(void)
+{
+    char byte;
+
+    if (write(STDOUT_FILENO, "wait\n", strlen("wait\n")) < 0 || read(STDIN_FILENO, &byte, 1) < 0)
+        err(1, "wait");
+}
+
+static void hide(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
+static const struct {
+    const char *name;
+    void (*guilty)(void); /* or NULL, and then: */
+    void (*plant)(void);
+} kinds[] = {
+    {"spin", guilty_spin, NULL},        {"sleep", guilty_sleep, NULL},
+    {"epoll", guilty_epoll, NULL},      {"touch", guilty_touch, NULL},
+    {"lock", NULL, plant_lock},         {"preempt", NULL, plant_preempt},
+    {"realtime", NULL, plant_realtime}, {"deadlock", NULL, plant_deadlock},
+    {"wait", NULL, await_line},
+};
+
+int main(int argc, char **argv)
+{
+    if (getenv("HIDE"))
+        hide();
+    stall_ms = strtoull(argv[1], NULL, 10);
+    sem_init(&is_ready, 0, 0);
+    sem_init(&may_go, 0, 0);
+    slowtrap_thread_init();
+    for (place = 0; place + 2 < argc; place++) {
+        sleep_ms(SETTLING_MS);
+        for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+            if (strcmp(argv[place + 2], kinds[i].name) != 0)
+                continue;
+            if (kinds[i].guilty)
+                timed(kinds[i].guilty);
+            else
+                kinds[i].plant();
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,78 @@
+#include "triggers/causes/weigh.h"
+
+/* The usual fault costs several times the cheapest that the monitor has timed. */
+#define USUAL_FAULT_FACTOR 4U
+/* Clearing a huge page, or one that the hypervisor has to find first. */
+#define DEAREST_FAULT_NS (250 * NS_PER_US)
+#define LEAST_CLOCKED_NS (4 * NS_PER_MS)
+/* Interrupts do not hold a CPU for this long. */
+#define LONGEST_INTERRUPT_NS (5 * NS_PER_MS)
+
+static bool is_mostly_in_kernel(const struct evidence *evidence)
+{
+    return evidence->clocked_ns >= LEAST_CLOCKED_NS && 2 * evidence->user_ns < evidence->clocked_ns;
+}
+
+/* Many faults explain the time by themselves, and fewer if it is known not to be the code's. */
+static bool faults_explain(const struct evidence *evidence, enum replay_finding replay)
+{
+    const struct fault_count *faults = &evidence->faults;
+    const uint64_t count = faults->minor + faults->major;
+    const uint64_t time_ns = lesser(evidence->timeline.state_ns[STATE_ON_CPU], faults->counted_ns);
+
+    if (count == 0)
+        return false;
+    return count * evidence->fault_ns * USUAL_FAULT_FACTOR >= time_ns ||
+           ((replay == REPLAY_QUICK || is_mostly_in_kernel(evidence)) &&
+            count * DEAREST_FAULT_NS >= time_ns);
+}
+
+static struct ruling weigh_time_on_cpu(const struct evidence *evidence, enum replay_finding replay)
+{
+    const uint64_t on_cpu_ns = evidence->timeline.state_ns[STATE_ON_CPU];
+
+    if (!evidence->faults.is_known)
+        return (struct ruling){VERDICT_UNKNOWN,
+                               "the thread was on a CPU, but its page faults could not be counted"};
+    if (faults_explain(evidence, replay))
+        return (struct ruling){VERDICT_FAULTS, NULL};
+    if (2 * evidence->stolen_ns > on_cpu_ns)
+        return (struct ruling){VERDICT_INTERRUPTED,
+                               "the thread had its CPU, but the kernel charged "
+                               "the time to the hypervisor or to interrupts"};
+    if (replay == REPLAY_QUICK)
+        return (struct ruling){VERDICT_INTERRUPTED,
+                               "the thread kept its CPU, and the same call is quick when replayed"};
+    if (evidence->running_samples != 0 || on_cpu_ns >= LONGEST_INTERRUPT_NS)
+        return (struct ruling){VERDICT_COMPUTE, NULL};
+    return (struct ruling){VERDICT_UNKNOWN, "the thread was on a CPU, but there is no sample or "
+                                            "replay to tell its own work from an interrupt"};
+}
+
+/* Without the kernel's record, a block is put down to faults if each look found a new one. */
+static bool waited_for_pages(const struct evidence *evidence)
+{
+    const struct timeline *timeline = &evidence->timeline;
+
+    if (timeline->major_faults != 0)
+        return 2 * timeline->major_fault_ns > timeline->state_ns[STATE_BLOCKED];
+    return evidence->faults.major > 1 &&
+           evidence->faults.major * NS_PER_MS >= evidence->faults.counted_ns;
+}
+
+struct ruling evidence_weigh(const struct evidence *evidence, enum replay_finding replay)
+{
+    const struct timeline *timeline = &evidence->timeline;
+    const enum thread_state state = timeline_longest_state(timeline);
+    const uint64_t unaccounted_ns = excess(evidence->duration_ns, timeline_accounted_ns(timeline));
+
+    if (replay == REPLAY_SLOW)
+        return (struct ruling){VERDICT_ARGUMENTS, NULL};
+    if (timeline->state_ns[state] <= unaccounted_ns)
+        return (struct ruling){VERDICT_UNKNOWN, evidence->lack};
+    if (state == STATE_ON_CPU)
+        return weigh_time_on_cpu(evidence, replay);
+    if (state == STATE_WAITING)
+        return (struct ruling){VERDICT_PREEMPTED, NULL};
+    return (struct ruling){waited_for_pages(evidence) ? VERDICT_FAULTS : VERDICT_BLOCKED, NULL};
+}

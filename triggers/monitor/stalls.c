@@ -1,0 +1,75 @@
+#include "triggers/monitor/stalls.h"
+
+/* A timeout's incident is saved at once, so its samples must be taken ahead of it. */
+#define LEAD_SHARE 4U
+#define LONGEST_LEAD_NS (20 * NS_PER_MS)
+
+struct stall_terms stalls_terms_of_actions(uint32_t actions)
+{
+    return (struct stall_terms){
+        .wants_stacks = actions & ACTION_STACK,
+        .may_interrupt_realtime = actions & ACTION_SAMPLE_REALTIME,
+        .may_stop = actions & ACTION_PTRACE,
+    };
+}
+
+static uint64_t own_threshold_ns(const struct watched *host, uint32_t probe_index)
+{
+    return load_relaxed(&host->segment->header->probes[probe_index].own_threshold_ns);
+}
+
+static struct stall_terms terms_of(uint32_t probe_index, const void *context)
+{
+    const struct watched *host = context;
+
+    if (probe_index >= host->matched_probes)
+        return (struct stall_terms){0};
+
+    const struct probe_rules *rules = &host->probe_rules[probe_index];
+    const uint64_t own_ns = earlier(own_threshold_ns(host, probe_index), TIMEBASE_MAX_NS);
+    uint64_t limit_ns = own_ns != 0 ? own_ns : NEVER;
+    uint32_t actions = own_ns != 0 ? default_rule.actions : 0;
+
+    for (uint32_t i = 0; i < rules->count; i++) {
+        const struct rule_match *match = &rules->matches[i];
+        const uint64_t timeout_ns = match->state->rule->timeout_ns;
+
+        actions |= match->state->rule->actions;
+        if (match->limit_ns != 0)
+            limit_ns = earlier(limit_ns, match->limit_ns);
+        if (timeout_ns != 0)
+            limit_ns =
+                earlier(limit_ns, timeout_ns - earlier(timeout_ns / LEAD_SHARE, LONGEST_LEAD_NS));
+    }
+
+    struct stall_terms terms = stalls_terms_of_actions(actions);
+
+    terms.limit_ns = limit_ns < TIMEBASE_MAX_NS ? limit_ns : 0;
+    return terms;
+}
+
+static bool can_breach(const struct watched *host)
+{
+    for (uint32_t i = 0; i < host->segment->lap_probe_count && !host->has_rules; i++) {
+        if (own_threshold_ns(host, host->segment->lap_probes[i]) != 0)
+            return true;
+    }
+    return host->has_rules;
+}
+
+void stalls_prepare(struct monitor *monitor)
+{
+    if (!monitor->sampler)
+        monitor->sampler = sampler_create(monitor->symbols);
+}
+
+uint64_t stalls_watch(struct monitor *monitor, struct watched *host)
+{
+    if (!host->sampled && host->lives && can_breach(host)) {
+        stalls_prepare(monitor);
+        host->sampled = sampled_host_create(monitor->sampler, host->segment, terms_of, host);
+    }
+    if (!host->sampled)
+        return NEVER;
+    return sampled_host_look(host->sampled, host->lives && !segment_damage(host->segment));
+}

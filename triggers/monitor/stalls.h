@@ -1,0 +1,17 @@
+/* Tells the sampler what the rules ask of it. */
+#ifndef TRIGGERS_MONITOR_STALLS_H
+#define TRIGGERS_MONITOR_STALLS_H
+
+#include "triggers/monitor/state.h"
+#include "triggers/sampling/sampler.h"
+
+/* Creates the monitor's sampler, unless it has one. That takes some milliseconds. */
+void stalls_prepare(struct monitor *monitor);
+
+/* Call it at each poll, before judging. Returns when to call it again at the latest. */
+uint64_t stalls_watch(struct monitor *monitor, struct watched *host);
+
+/* Without a limit. */
+struct stall_terms stalls_terms_of_actions(uint32_t actions);
+
+#endif

@@ -1,0 +1,38 @@
+/* What the kernel lets this monitor see, and the perf events that belong to no thread. */
+#ifndef TRIGGERS_SAMPLING_MACHINE_H
+#define TRIGGERS_SAMPLING_MACHINE_H
+
+#include "triggers/sampling/perf_ring.h"
+
+#define NO_CPU (-1)
+
+struct machine {
+    int perf_error;           /* 0, or the negative errno with which perf is refused */
+    bool sees_kernel;         /* events may fire in kernel mode */
+    bool may_read_memory;     /* process_vm_readv() is not fatal */
+    uint32_t most_threads;    /* with perf events, for lack of descriptors or locked memory */
+    uint32_t threads;         /* that have them */
+    uint64_t tick_ns;         /* the scheduler's */
+    uint64_t fault_ns;        /* what touching a fresh page costs at least */
+    struct perf_ring warm[3]; /* while these are open, opening others is quick */
+    struct perf_ring *cpus;   /* every task's context switches, or NULL */
+    uint32_t cpu_count;
+};
+
+/* Takes some milliseconds. Never fails: what is refused is left out. */
+void machine_open(struct machine *machine);
+void machine_close(struct machine *machine);
+
+/* Starts recording who runs on each CPU, if that is allowed and has not begun. */
+void machine_watch_cpus(struct machine *machine);
+
+/* At most, at present. */
+uint32_t machine_descriptors(const struct machine *machine);
+
+typedef void occupant_visitor(pid_t tid, uint64_t duration_ns, void *context);
+
+/* Shows, as far as recorded, each turn of a task on a CPU between two times. Idle is tid 0. */
+void machine_visit_occupants(const struct machine *machine, int32_t cpu, uint64_t from_ns,
+                             uint64_t to_ns, occupant_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,103 @@
+#include "triggers/sampling/rivals.h"
+
+#include <unistd.h>
+
+#include "triggers/base/proc.h"
+
+#define SEARCH_NS (3 * NS_PER_MS)
+
+static void add_rival(pid_t tid, uint64_t duration_ns, void *context)
+{
+    struct stall *stall = context;
+
+    (void)duration_ns;
+    for (uint32_t i = 0; i < stall->rival_count; i++) {
+        if (stall->rivals[i].task.tid == tid)
+            return;
+    }
+    if (tid > 0 && tid != stall->thread->tid && tid != getpid() && stall->rival_count < MAX_RIVALS)
+        stall->rivals[stall->rival_count++] = (struct rival){task_identify(tid), 0};
+}
+
+static void search_process(struct stall *stall, pid_t pid, uint64_t deadline_ns)
+{
+    DIR *tasks = opendir(proc_path(pid, 0, "task").chars);
+    pid_t tid;
+
+    while (tasks && (tid = proc_next_id(tasks)) != 0 && clock_monotonic_ns() < deadline_ns) {
+        const struct task_reading reading = task_read(pid, tid);
+
+        if (reading.is_runnable && reading.cpu == stall->thread->reading.cpu)
+            add_rival(tid, 0, stall);
+    }
+    if (tasks)
+        closedir(tasks);
+}
+
+/* The host's own threads first, then the processes that began after it, then the older ones. */
+static void search_machine(const struct sampled_host *host, struct stall *stall)
+{
+    const uint64_t deadline_ns = clock_monotonic_ns() + SEARCH_NS;
+    DIR *all = opendir("/proc");
+    pid_t pid;
+
+    search_process(stall, host->pid, deadline_ns);
+    for (int pass = 0; all && pass < 2; pass++) {
+        rewinddir(all);
+        while ((pid = proc_next_id(all)) != 0 && clock_monotonic_ns() < deadline_ns) {
+            if (pass == 0 ? pid > host->pid : pid < host->pid)
+                search_process(stall, pid, deadline_ns);
+        }
+    }
+    if (all)
+        closedir(all);
+}
+
+static bool take_newest(const struct perf_event_header *record, void *context)
+{
+    *(bool *)context = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    return record->type != PERF_RECORD_SWITCH;
+}
+
+/* A running thread's time advances at every tick. */
+static bool is_off_cpu(const struct sampled_host *host, const struct stall *stall)
+{
+    const struct followed *thread = stall->thread;
+    bool is_off = false;
+
+    perf_ring_recall(&thread->events.switches, take_newest, &is_off);
+    for (uint32_t i = 0; i < stall->sighting_count && !is_off; i++) {
+        const struct task_reading *earlier = &stall->sightings[i].reading;
+
+        is_off = earlier->run_ns == thread->reading.run_ns && earlier->is_runnable &&
+                 thread->reading.time_ns - earlier->time_ns > host->sampler->machine.tick_ns;
+    }
+    return is_off || thread->reading.wait_ns > stall->sightings[0].reading.wait_ns + NS_PER_MS;
+}
+
+void rivals_note(const struct sampled_host *host, struct stall *stall)
+{
+    const struct machine *machine = &host->sampler->machine;
+    const struct task_reading *reading = &stall->thread->reading;
+
+    if (machine->cpus && machine->cpus[0].is_open) {
+        machine_visit_occupants(machine, reading->cpu, reading->time_ns - 1, reading->time_ns,
+                                add_rival, stall);
+    } else if (stall->has_sought_rivals) {
+        rivals_update(stall);
+    } else if (is_off_cpu(host, stall)) {
+        search_machine(host, stall);
+        stall->has_sought_rivals = true;
+    }
+}
+
+void rivals_update(struct stall *stall)
+{
+    for (uint32_t i = 0; i < stall->rival_count; i++) {
+        struct rival *rival = &stall->rivals[i];
+        const struct task_reading reading = task_read(rival->task.tid, rival->task.tid);
+
+        if (reading.run_ns > rival->task.reading.run_ns)
+            rival->ran_ns = reading.run_ns - rival->task.reading.run_ns;
+    }
+}

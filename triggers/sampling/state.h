@@ -1,0 +1,107 @@
+/* What the parts of the sampler share, and what verdicts are made from. */
+#ifndef TRIGGERS_SAMPLING_STATE_H
+#define TRIGGERS_SAMPLING_STATE_H
+
+#include "triggers/sampling/sampler.h"
+#include "triggers/sampling/samples.h"
+#include "triggers/sampling/thread_events.h"
+#include "triggers/sampling/wakers.h"
+
+#define MAX_SIGHTINGS 32U
+#define MAX_RIVALS 8U
+
+struct sampler {
+    struct machine machine;
+    struct wakers wakers;
+    struct symbols *symbols;
+    uint32_t host_count;
+    uint64_t spent_until_ns; /* see sampler_can_afford() */
+};
+
+/* A host's thread: one with probes, or the holder of a mutex. */
+struct followed {
+    int32_t inner_tid; /* as the host knows it */
+    pid_t tid;
+    bool has_area;
+    uint64_t needed_ns; /* when a stall or an area last referred to it */
+    struct thread_events events;
+    int perf_error;              /* why it has no events, or 0 */
+    struct task_reading first;   /* from just after they were opened */
+    struct task_reading reading; /* the newest */
+    uint32_t open_stalls[2];     /* spans and laps; keyed operations */
+    uint64_t wanted_period_ns;
+    uint64_t clock_used_ns;
+
+    /* Good for as long as it stays blocked, which `blocked_turns` shows. */
+    uint64_t blocked_turns;
+    struct blocked_call call;
+    struct shared_stack *blocked_stack; /* or NULL, with `blocked_error` */
+    int blocked_error;
+    struct followed *next;
+};
+
+/* One look at a stalled thread. */
+struct sighting {
+    struct task_reading reading;
+    struct blocked_call call; /* unless it was runnable */
+};
+
+/* Who else wanted the CPU of a stalled thread, and how long it has run since. */
+struct rival {
+    struct task task;
+    uint64_t ran_ns;
+};
+
+/* An open item that has passed its limit, and what has been seen of its thread since. */
+struct stall {
+    struct open_item item;
+    struct stall_terms terms;
+    struct followed *thread;
+    struct followed *holder; /* of the mutex that it last waited for, or NULL */
+    struct task holder_task;
+    uint64_t interval_ns; /* doubles whenever a list is full, and the lists are thinned */
+    uint64_t due_ns;
+    uint64_t ended_ns;         /* when its end was noticed, or 0 */
+    struct task_reading final; /* from then */
+
+    struct sighting sightings[MAX_SIGHTINGS];
+    uint32_t sighting_count;
+    struct sample_list samples, holder_samples;
+    const char *why_unsampled; /* the last reason for not getting a stack, or NULL */
+
+    uint64_t clocked_from_ns; /* since when the clock has run without a loss, or 0 */
+    uint64_t user_ns;         /* the time since that its samples show in user space */
+
+    struct rival rivals[MAX_RIVALS];
+    uint32_t rival_count;
+    bool has_sought_rivals;
+    struct stall *next;
+};
+
+struct sampled_host {
+    struct sampler *sampler;
+    struct segment *segment;
+    pid_t pid;        /* 0 if it is out of sight */
+    bool is_verified; /* it maps the segment; without that, only what anybody may read is read */
+    terms_source *terms_of;
+    const void *terms_context;
+
+    struct followed *threads;
+    struct followed **by_area;
+    uint32_t area_count;
+    struct stall *stalls; /* newest first */
+    uint32_t stall_count;
+    struct address_space space;
+    uint64_t space_ns;
+    bool space_is_whole;
+
+    uint64_t search_due_ns; /* for new stalls: no sooner than this */
+    uint64_t deadline_ns;   /* of an item that was seen open, or 0 */
+    uint64_t tidy_due_ns;
+};
+
+/* The sampler as a whole may use a tenth of a CPU, and save up for a while. */
+bool sampler_can_afford(const struct sampler *sampler, uint64_t now_ns);
+void sampler_charge(struct sampler *sampler, uint64_t cost_ns, uint64_t now_ns);
+
+#endif

@@ -1,0 +1,173 @@
+#include "triggers/sampling/wakers.h"
+
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "tracker/common/clock.h"
+#include "triggers/base/memory.h"
+
+#define FORMAT_PATH "events/sched/sched_waking/format"
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU /* tracepoints know no other */
+#define RING_BYTES_PER_CPU (128U << 10)
+#define LINGER_NS (50 * NS_PER_MS)
+/* A thread that is blocked for good must not tax every wake-up on the machine for good. */
+#define LONGEST_INTERVAL_NS (2 * NS_PER_S)
+#define FLAGS_OFFSET 2U
+#define FLAGS_IN_INTERRUPT 0x18U /* hard or soft */
+
+/* A mount that is attached nowhere, and ends with its descriptor. */
+static int open_private_tracefs(void)
+{
+    const long context =
+        prctl(PR_GET_SECCOMP) == 0 ? syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC) : -1;
+    long root = -1;
+
+    if (context < 0)
+        return -1;
+    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+        root = syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+    close((int)context);
+    return (int)root;
+}
+
+static void read_format(char *text, size_t size)
+{
+    int fd = open("/sys/kernel/tracing/" FORMAT_PATH, O_RDONLY | O_CLOEXEC);
+    const int root = fd < 0 ? open_private_tracefs() : -1;
+
+    if (root >= 0) {
+        fd = openat(root, FORMAT_PATH, O_RDONLY | O_CLOEXEC);
+        close(root);
+    }
+
+    const ssize_t length = fd >= 0 ? read(fd, text, size - 1) : 0;
+
+    text[length > 0 ? length : 0] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+static uint32_t number_after(const char *text, const char *label)
+{
+    const char *at = strstr(text, label);
+
+    return at ? (uint32_t)strtoul(at + strlen(label), NULL, 10) : 0;
+}
+
+static void open_rings(struct wakers *wakers, const struct machine *machine)
+{
+    struct stat namespace;
+    char format[2048];
+
+    if (!machine->cpus || !machine->cpus[0].is_open || stat("/proc/self/ns/pid", &namespace) != 0 ||
+        namespace.st_ino != FIRST_PID_NAMESPACE)
+        return;
+    read_format(format, sizeof(format));
+    wakers->tid_offset = number_after(format, " pid;\toffset:");
+    if (wakers->tid_offset == 0)
+        return;
+
+    const struct perf_event_attr event = {
+        .type = PERF_TYPE_TRACEPOINT,
+        .config = number_after(format, "\nID: "),
+        .sample_period = 1,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
+        .write_backward = 1,
+        .disabled = 1,
+    };
+
+    wakers->cpu_count = machine->cpu_count;
+    wakers->cpus = must_calloc(wakers->cpu_count, sizeof(*wakers->cpus));
+    for (uint32_t i = 0; i < wakers->cpu_count; i++) {
+        if (perf_ring_open(&wakers->cpus[i], event, -1, (int)i) == 0 &&
+            perf_ring_map(&wakers->cpus[i], RING_BYTES_PER_CPU) != 0)
+            perf_ring_close(&wakers->cpus[i]);
+    }
+}
+
+static void switch_all(const struct wakers *wakers, unsigned long request)
+{
+    for (uint32_t i = 0; i < wakers->cpu_count; i++) {
+        if (wakers->cpus[i].is_open)
+            ioctl(wakers->cpus[i].fd, request, 0);
+    }
+}
+
+/* It is opened on first use, since closing a tracepoint delays the monitor's exit. */
+void wakers_listen(struct wakers *wakers, const struct machine *machine, uint64_t interval_ns,
+                   uint64_t now_ns)
+{
+    const uint64_t until_ns = now_ns + 2 * interval_ns + LINGER_NS;
+
+    if (!wakers->was_tried)
+        open_rings(wakers, machine);
+    wakers->was_tried = true;
+    if (interval_ns > LONGEST_INTERVAL_NS || until_ns < wakers->until_ns)
+        return;
+    if (wakers->until_ns == 0)
+        switch_all(wakers, PERF_EVENT_IOC_ENABLE);
+    wakers->until_ns = until_ns;
+}
+
+void wakers_rest(struct wakers *wakers, uint64_t now_ns)
+{
+    if (wakers->until_ns == 0 || now_ns < wakers->until_ns)
+        return;
+    switch_all(wakers, PERF_EVENT_IOC_DISABLE);
+    wakers->until_ns = 0;
+}
+
+void wakers_close(struct wakers *wakers)
+{
+    for (uint32_t i = 0; i < wakers->cpu_count; i++)
+        perf_ring_close(&wakers->cpus[i]);
+    free(wakers->cpus);
+}
+
+struct waking_record {
+    struct perf_event_header header;
+    pid_t pid, tid;
+    uint64_t time_ns;
+    uint32_t size;
+    uint8_t data[];
+};
+
+struct inquiry {
+    uint32_t tid_offset;
+    pid_t tid;
+    uint64_t from_ns, to_ns;
+    struct waking found;
+};
+
+static bool take_waking(const struct perf_event_header *header, void *context)
+{
+    const struct waking_record *record = (const void *)header;
+    struct inquiry *inquiry = context;
+    pid_t woken;
+
+    if (header->type != PERF_RECORD_SAMPLE || record->size < inquiry->tid_offset + sizeof(woken))
+        return true;
+    if (record->time_ns < inquiry->from_ns || record->time_ns < inquiry->found.time_ns)
+        return false;
+    memcpy(&woken, record->data + inquiry->tid_offset, sizeof(woken));
+    if (woken == inquiry->tid && record->time_ns <= inquiry->to_ns)
+        inquiry->found = (struct waking){record->time_ns, record->tid,
+                                         record->data[FLAGS_OFFSET] & FLAGS_IN_INTERRUPT};
+    return true;
+}
+
+struct waking wakers_find(const struct wakers *wakers, pid_t tid, uint64_t from_ns, uint64_t to_ns)
+{
+    struct inquiry inquiry = {wakers->tid_offset, tid, from_ns, to_ns, {0}};
+
+    for (uint32_t i = 0; i < wakers->cpu_count; i++)
+        perf_ring_recall(&wakers->cpus[i], take_waking, &inquiry);
+    return inquiry.found;
+}

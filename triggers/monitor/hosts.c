@@ -87,6 +87,7 @@ static uint64_t poll_host(struct monitor *monitor, struct watched *host, uint64_
     if (host->lives && !segment_damage(host->segment))
         follow_host(monitor, host, now_ns);
     report_troubles(monitor, host);
+    stalls_tidy(host, now_ns);
     due_ns = earlier(due_ns, stalls_due_ns);
     return watches_timeouts(host) ? earlier(due_ns, host->timeouts_due_ns) : due_ns;
 }

@@ -1,5 +1,7 @@
 #include "triggers/monitor/stalls.h"
 
+#include "triggers/stacks/stacks.h"
+
 /* A timeout's incident is saved at once, so its samples must be taken ahead of it. */
 #define LEAD_SHARE 4U
 #define LONGEST_LEAD_NS (20 * NS_PER_MS)
@@ -57,10 +59,29 @@ static bool can_breach(const struct watched *host)
     return host->has_rules;
 }
 
+static uint64_t look(const struct watched *host)
+{
+    if (!host->sampled)
+        return NEVER;
+    return sampled_host_look(host->sampled, host->lives && !segment_damage(host->segment));
+}
+
+static uint64_t look_at_all(void *context)
+{
+    const struct monitor *monitor = context;
+    uint64_t due_ns = clock_monotonic_ns() + monitor->options.poll_ns;
+
+    for (const struct watched *host = monitor->hosts; host; host = host->next)
+        due_ns = earlier(due_ns, look(host));
+    return ticks_minus(due_ns, clock_monotonic_ns());
+}
+
 void stalls_prepare(struct monitor *monitor)
 {
-    if (!monitor->sampler)
-        monitor->sampler = sampler_create(monitor->symbols);
+    if (monitor->sampler)
+        return;
+    monitor->sampler = sampler_create();
+    symbols_set_meanwhile(monitor->symbols, (struct meanwhile){look_at_all, monitor});
 }
 
 uint64_t stalls_watch(struct monitor *monitor, struct watched *host)
@@ -69,7 +90,11 @@ uint64_t stalls_watch(struct monitor *monitor, struct watched *host)
         stalls_prepare(monitor);
         host->sampled = sampled_host_create(monitor->sampler, host->segment, terms_of, host);
     }
-    if (!host->sampled)
-        return NEVER;
-    return sampled_host_look(host->sampled, host->lives && !segment_damage(host->segment));
+    return look(host);
+}
+
+void stalls_tidy(const struct watched *host, uint64_t polled_ns)
+{
+    if (host->sampled && !host->has_unread_breaches)
+        sampled_host_tidy(host->sampled, polled_ns);
 }

@@ -43,8 +43,9 @@ int perf_ring_map(struct perf_ring *ring, size_t data_bytes)
     if (data_bytes < page_bytes())
         data_bytes = page_bytes();
 
-    void *map = mmap(NULL, page_bytes() + data_bytes,
-                     ring->overwrites ? PROT_READ : PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    void *map =
+        mmap(NULL, page_bytes() + data_bytes, ring->overwrites ? PROT_READ : PROT_READ | PROT_WRITE,
+             MAP_SHARED, ring->fd, 0);
 
     if (map == MAP_FAILED)
         return -errno;

@@ -17,16 +17,17 @@
 #define MAX_STALLS_PER_THREAD 6U /* of spans and laps, and as many of keyed operations */
 #define PAUSE_PER_ITEM_NS 1000U
 
-/* For the breach to be judged. */
+/* An item is closed a moment before its breach is recorded. */
 #define KEEP_STALL_NS (100 * NS_PER_MS)
 #define KEEP_THREAD_NS NS_PER_S
 
-struct sampler *sampler_create(struct symbols *symbols)
+struct sampler *sampler_create(void)
 {
     struct sampler *sampler = must_calloc(1, sizeof(*sampler));
 
-    sampler->symbols = symbols;
+    sampler->symbols = symbols_create();
     machine_open(&sampler->machine);
+    wakers_open(&sampler->wakers, &sampler->machine);
     return sampler;
 }
 
@@ -36,6 +37,7 @@ void sampler_destroy(struct sampler *sampler)
         return;
     wakers_close(&sampler->wakers);
     machine_close(&sampler->machine);
+    symbols_destroy(sampler->symbols);
     free(sampler);
 }
 
@@ -187,29 +189,34 @@ static void watch_stalls(struct sampled_host *host, bool lives, uint64_t now_ns)
     sampler_charge(host->sampler, cpu_time_ns() - started_ns, now_ns);
 }
 
-/* Returns when the next sighting is due. */
-static uint64_t tidy(struct sampled_host *host, uint64_t now_ns)
+void sampled_host_tidy(struct sampled_host *host, uint64_t judged_ns)
 {
-    uint64_t due_ns = host->deadline_ns != 0 ? host->deadline_ns : UINT64_MAX;
-
     for (struct stall **link = &host->stalls; *link;) {
         struct stall *stall = *link;
 
-        if (stall->ended_ns != 0 && now_ns - stall->ended_ns > KEEP_STALL_NS) {
+        if (stall->ended_ns != 0 && stall->ended_ns + KEEP_STALL_NS < judged_ns) {
             drop_stall(host, link);
             continue;
         }
-        stall->thread->needed_ns = now_ns;
+        stall->thread->needed_ns = judged_ns;
         if (stall->holder)
-            stall->holder->needed_ns = now_ns;
-        if (stall->ended_ns == 0 && stall->due_ns < due_ns)
-            due_ns = stall->due_ns;
+            stall->holder->needed_ns = judged_ns;
         link = &stall->next;
     }
-    if (now_ns >= host->tidy_due_ns) {
-        followed_tidy(host, ticks_minus(now_ns, KEEP_THREAD_NS));
-        wakers_rest(&host->sampler->wakers, now_ns);
-        host->tidy_due_ns = now_ns + KEEP_THREAD_NS / 4;
+    if (judged_ns >= host->tidy_due_ns) {
+        followed_tidy(host, ticks_minus(judged_ns, KEEP_THREAD_NS));
+        host->tidy_due_ns = judged_ns + KEEP_THREAD_NS / 4;
+    }
+    wakers_rest(&host->sampler->wakers, judged_ns);
+}
+
+static uint64_t next_due_ns(const struct sampled_host *host)
+{
+    uint64_t due_ns = host->deadline_ns != 0 ? host->deadline_ns : UINT64_MAX;
+
+    for (const struct stall *stall = host->stalls; stall; stall = stall->next) {
+        if (stall->ended_ns == 0 && stall->due_ns < due_ns)
+            due_ns = stall->due_ns;
     }
     return due_ns;
 }
@@ -226,5 +233,5 @@ uint64_t sampled_host_look(struct sampled_host *host, bool lives)
     }
     if (has_work(host, lives, now_ns))
         watch_stalls(host, lives, now_ns);
-    return tidy(host, now_ns);
+    return next_due_ns(host);
 }

@@ -7,7 +7,6 @@
 
 #include "triggers/segments/openings.h"
 #include "triggers/segments/timebase.h"
-#include "triggers/stacks/stacks.h"
 
 struct sampler;
 struct sampled_host;
@@ -20,8 +19,8 @@ struct stall_terms {
     bool may_stop; /* with ptrace */
 };
 
-/* `symbols` must outlive it, and it must outlive its hosts. */
-struct sampler *sampler_create(struct symbols *symbols);
+/* It must outlive its hosts. */
+struct sampler *sampler_create(void);
 
 /* These two accept NULL. The second gives the most that it has open at present. */
 void sampler_destroy(struct sampler *sampler);
@@ -40,5 +39,8 @@ void sampled_host_destroy(struct sampled_host *host);
  * system call. Returns when to call it again at the latest.
  */
 uint64_t sampled_host_look(struct sampled_host *host, bool lives);
+
+/* Lets go of old evidence. All breaches from before `judged_ns` have been judged. */
+void sampled_host_tidy(struct sampled_host *host, uint64_t judged_ns);
 
 #endif

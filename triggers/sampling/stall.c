@@ -61,7 +61,10 @@ static void add_sample(struct stall *stall, const struct followed *thread, struc
     sample_list_add(list, sample);
 }
 
-/* A running thread is left to its clock, if it has one. */
+/*
+ * A running thread is left to its clock, if it has one. A sample is dated when it is complete, so
+ * that none from after the stall counts.
+ */
 static void sample_thread(struct sampled_host *host, struct stall *stall, struct followed *thread)
 {
     const bool is_blocked = !thread->reading.is_runnable;
@@ -76,7 +79,7 @@ static void sample_thread(struct sampled_host *host, struct stall *stall, struct
         why = why_no_perf(thread->perf_error);
     if (shared)
         add_sample(stall, thread,
-                   (struct sample){.time_ns = thread->reading.time_ns,
+                   (struct sample){.time_ns = clock_monotonic_ns(),
                                    .is_blocked = is_blocked,
                                    .syscall = is_blocked ? thread->call.number : NO_SYSCALL,
                                    .shared = shared});
@@ -118,7 +121,7 @@ void stall_sight(struct sampled_host *host, struct stall *stall, uint64_t now_ns
     if (thread->reading.is_runnable)
         rivals_note(host, stall);
     else
-        wakers_listen(&host->sampler->wakers, &host->sampler->machine, stall->interval_ns, now_ns);
+        wakers_listen(&host->sampler->wakers, stall->interval_ns, now_ns);
     if (stall->terms.wants_stacks)
         sample_thread(host, stall, thread);
     sight_holder(host, stall, now_ns);

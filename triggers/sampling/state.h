@@ -13,7 +13,7 @@
 struct sampler {
     struct machine machine;
     struct wakers wakers;
-    struct symbols *symbols;
+    struct symbols *symbols; /* for unwinding, which goes on while the monitor's are busy */
     uint32_t host_count;
     uint64_t spent_until_ns; /* see sampler_can_afford() */
 };

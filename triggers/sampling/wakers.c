@@ -61,13 +61,13 @@ static uint32_t number_after(const char *text, const char *label)
     return at ? (uint32_t)strtoul(at + strlen(label), NULL, 10) : 0;
 }
 
-static void open_rings(struct wakers *wakers, const struct machine *machine)
+void wakers_open(struct wakers *wakers, const struct machine *machine)
 {
     struct stat namespace;
     char format[2048];
 
-    if (!machine->cpus || !machine->cpus[0].is_open || stat("/proc/self/ns/pid", &namespace) != 0 ||
-        namespace.st_ino != FIRST_PID_NAMESPACE)
+    if (!machine->sees_kernel || machine->cpu_count > machine->most_threads ||
+        stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != FIRST_PID_NAMESPACE)
         return;
     read_format(format, sizeof(format));
     wakers->tid_offset = number_after(format, " pid;\toffset:");
@@ -100,15 +100,10 @@ static void switch_all(const struct wakers *wakers, unsigned long request)
     }
 }
 
-/* It is opened on first use, since closing a tracepoint delays the monitor's exit. */
-void wakers_listen(struct wakers *wakers, const struct machine *machine, uint64_t interval_ns,
-                   uint64_t now_ns)
+void wakers_listen(struct wakers *wakers, uint64_t interval_ns, uint64_t now_ns)
 {
     const uint64_t until_ns = now_ns + 2 * interval_ns + LINGER_NS;
 
-    if (!wakers->was_tried)
-        open_rings(wakers, machine);
-    wakers->was_tried = true;
     if (interval_ns > LONGEST_INTERVAL_NS || until_ns < wakers->until_ns)
         return;
     if (wakers->until_ns == 0)

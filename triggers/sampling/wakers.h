@@ -6,7 +6,6 @@
 
 /* Closed when zeroed. */
 struct wakers {
-    bool was_tried;
     struct perf_ring *cpus; /* NULL if the tracepoint cannot be had */
     uint32_t cpu_count;
     uint32_t tid_offset; /* of the woken thread, in the tracepoint's data */
@@ -19,9 +18,11 @@ struct waking {
     bool is_interrupt;
 };
 
+/* Takes some milliseconds, and leaves them closed if the right is missing. */
+void wakers_open(struct wakers *wakers, const struct machine *machine);
+
 /* Records for long enough that the next call may come after `interval_ns`. */
-void wakers_listen(struct wakers *wakers, const struct machine *machine, uint64_t interval_ns,
-                   uint64_t now_ns);
+void wakers_listen(struct wakers *wakers, uint64_t interval_ns, uint64_t now_ns);
 
 /* Stops recording if that time is over. */
 void wakers_rest(struct wakers *wakers, uint64_t now_ns);

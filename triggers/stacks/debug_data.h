@@ -16,8 +16,12 @@ struct debug_data {
 };
 
 /* `file` is the module's, found at `path`, and must outlive the data. */
-void debug_data_load(struct debug_data *data, const struct address_space *space,
+void debug_data_find(struct debug_data *data, const struct address_space *space,
                      const struct elf_file *file, const char *path);
+
+/* Reads what was found. It opens no file, so any thread may do it. */
+void debug_data_load(struct debug_data *data, const struct elf_file *file);
+
 void debug_data_free(struct debug_data *data);
 
 /* A build ID in hexadecimal. */

@@ -72,6 +72,18 @@ struct symbols;
 struct symbols *symbols_create(void);
 void symbols_destroy(struct symbols *symbols);
 
+/* Work that cannot wait for names. It returns how soon to call it again, in nanoseconds. */
+struct meanwhile {
+    uint64_t (*call)(void *context);
+    void *context;
+};
+
+/*
+ * Loading a library's debug data takes a tenth of a second or more. stack_json() then leaves that
+ * to another thread and keeps calling `meanwhile`, which must not use these symbols.
+ */
+void symbols_set_meanwhile(struct symbols *symbols, struct meanwhile meanwhile);
+
 /* Never fails: what cannot be unwound leaves the stack truncated. */
 void stack_unwind(struct symbols *symbols, const struct address_space *space,
                   const struct stack_copy *copy, struct stack *out);

@@ -17,7 +17,15 @@ struct stall_terms stalls_terms_of_actions(uint32_t actions)
 
 static uint64_t own_threshold_ns(const struct watched *host, uint32_t probe_index)
 {
-    return load_relaxed(&host->segment->header->probes[probe_index].own_threshold_ns);
+    const struct segment *segment = host->segment;
+    const uint64_t ticks = load_relaxed(&segment->header->probes[probe_index].own_threshold_ticks);
+
+    if (ticks == 0)
+        return 0;
+
+    const struct timebase timebase = timebase_now(segment->process.clock_source);
+
+    return timebase_duration_ns(&timebase, ticks);
 }
 
 static struct stall_terms terms_of(uint32_t probe_index, const void *context)
@@ -28,7 +36,7 @@ static struct stall_terms terms_of(uint32_t probe_index, const void *context)
         return (struct stall_terms){0};
 
     const struct probe_rules *rules = &host->probe_rules[probe_index];
-    const uint64_t own_ns = earlier(own_threshold_ns(host, probe_index), TIMEBASE_MAX_NS);
+    const uint64_t own_ns = own_threshold_ns(host, probe_index);
     uint64_t limit_ns = own_ns != 0 ? own_ns : NEVER;
     uint32_t actions = own_ns != 0 ? default_rule.actions : 0;
 

@@ -90,7 +90,7 @@ static void extremes_are_counted(void **state)
 static void count_and_maximum_stay_exact_when_the_rows_run_out(void **state)
 {
     (void)state;
-    for (uint32_t index = 0; index < MAX_PROBES; index++) {
+    for (uint32_t index = 0; index < HISTOGRAM_ROW_POOL; index++) {
         host.header->probes[index].threshold_ticks = UINT64_MAX;
         add(index, 1);
         add(index, 1);

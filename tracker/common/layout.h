@@ -62,11 +62,11 @@
 #define NOTE_BYTES 248U
 #define SNAPSHOT_PATH_BYTES 4096U
 
-#define HISTOGRAM_ROW_POOL 1024U
+#define HISTOGRAM_ROW_POOL 640U
 #define BREACH_RECORDS 1088U
 #define BREACH_RESERVE 64U /* of the records, kept for breaches much slower than a storm's */
 #define CAPTURES 16U
-#define CAPTURE_STACK_WORDS 3072U
+#define CAPTURE_STACK_WORDS 2048U
 #define CAPTURE_RING_WORDS 1024U
 
 /* ---- Header --------------------------------------------------------------------------------- */
@@ -362,6 +362,11 @@ static inline uint64_t layout_round_up(uint64_t bytes)
 }
 
 #define SEGMENT_HEADER_BYTES ((size_t)layout_round_up(sizeof(struct segment_header)))
+
+_Static_assert(sizeof(struct segment_header) + sizeof(struct thread_area) +
+                       2 * RING_BYTES(DEFAULT_RING_BYTES / sizeof(uint64_t)) <=
+                   (2U << 20) - SEGMENT_GRANULE_BYTES,
+               "a process with one thread is promised to map at most 2 MiB");
 
 static inline size_t layout_ring_offset(uint32_t ring_words, uint32_t ring_index)
 {

@@ -23,9 +23,10 @@ HOT_INLINE bool tally_add_quickly(struct thread_area *area, struct tally *tally,
         return false;
 
     const size_t bucket = histogram_bucket(held - 1);
-    const size_t row = load_relaxed(&tally->rows[bucket / HISTOGRAM_COLUMNS]) % HISTOGRAM_ROW_POOL;
+    const size_t row = load_relaxed(&tally->rows[bucket / HISTOGRAM_COLUMNS]);
 
-    if (unlikely(row == 0) || unlikely(duration_ticks > load_relaxed(&tally->max_ticks)) ||
+    if (unlikely(row - 1 >= HISTOGRAM_ROW_POOL - 1) ||
+        unlikely(duration_ticks > load_relaxed(&tally->max_ticks)) ||
         unlikely(!arch_local_replace(&tally->held, held, duration_ticks + 1)))
         return false;
     arch_local_increment(&area->rows[row][bucket % HISTOGRAM_COLUMNS]);

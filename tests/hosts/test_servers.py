@@ -94,7 +94,11 @@ def redis_session(slowtrap, prefix: list) -> list[str]:
         wait_until(lambda: "rdb_bgsave_in_progress:0" in ask("info", "persistence"))
         assert (folder / "dump.rdb").exists()
         if prefix:
-            [incident] = wait_until(lambda: slowtrap.incidents(probe="libm.sinh"))
+            # Asked again, since the breaches of malloc can fill the thread's queue.
+            [incident, *_] = wait_until(
+                lambda: slowtrap.incidents(probe="libm.sinh")
+                or not ask("eval", "return tostring(math.sinh(1.25))", 0)
+            )
             assert incident["pid"] == int((folder / "pid").read_text())
     finally:
         ask("shutdown", "nosave", status=None)

@@ -43,6 +43,8 @@ struct thread {
     struct table_caches caches;
 
     uint64_t room[THREAD_ROOM_WORDS]; /* the fn family's; the first word is 0 for a new owner */
+
+    uint32_t newest_serials[MAX_PROBES]; /* of each probe's last breach record */
 };
 
 /* NULL until the thread is set up. */

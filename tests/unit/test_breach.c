@@ -166,6 +166,20 @@ static void a_full_queue_admits_much_slower_breaches_and_overwrites_nothing(void
     assert_int_equal(area->records[0].id, 0);
 }
 
+static void a_storm_on_one_probe_hides_no_other(void **state)
+{
+    const uint32_t other = MAX_PROBES - 1;
+    const struct breach breach = {.meta = meta_make(RECORD_SPAN, other, 0), .duration_ticks = 1};
+
+    (void)state;
+    for (uint32_t i = 0; i < 2 * BREACH_RECORDS; i++)
+        finish(STORM, i);
+    breach_keep(current_thread, &breach);
+    breach_keep(current_thread, &breach);
+    assert_int_equal(area->breach_head, BREACH_RECORDS - BREACH_RESERVE + 1);
+    assert_int_equal(meta_probe(area->records[area->breach_head - 1].meta), other);
+}
+
 static void a_scribbled_segment_does_not_harm_the_host(void **state)
 {
     uint64_t *words = (uint64_t *)area;
@@ -222,6 +236,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(all_tiers_survive_however_far_the_thread_runs_on, clear),
         cmocka_unit_test_setup(a_ring_is_frozen_again_only_once_it_is_released, clear),
+        cmocka_unit_test_setup(a_storm_on_one_probe_hides_no_other, clear),
         cmocka_unit_test_setup(
             a_much_slower_breach_takes_the_ring_and_the_others_keep_their_newest_events, clear),
         cmocka_unit_test_setup(full_captures_admit_a_much_slower_breach_and_count_each_loss, clear),

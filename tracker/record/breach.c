@@ -19,19 +19,26 @@
 #define ORDINARY_RECORDS (BREACH_RECORDS - BREACH_RESERVE)
 #define RESERVE_PER_DOUBLING 4U
 
-/* The reserve admits twice a storm's duration at first, and asks more as it fills. */
-static bool has_room(const struct thread *thread, uint64_t waiting, uint64_t duration_ticks)
+/*
+ * The reserve admits twice a storm's duration at first, and asks more as it fills. Its first
+ * quarter also admits a probe that has no record waiting, so that one storm hides no other probe.
+ */
+static bool has_room(const struct thread *thread, const struct breach *breach, uint64_t tail,
+                     uint64_t waiting)
 {
     if (waiting < ORDINARY_RECORDS)
         return true;
     if (waiting >= BREACH_RECORDS)
         return false;
-    return duration_ticks >> (1 + (waiting - ORDINARY_RECORDS) / RESERVE_PER_DOUBLING) >
+    if (waiting < ORDINARY_RECORDS + BREACH_RESERVE / 4 &&
+        thread->newest_serials[meta_probe(breach->meta)] - (uint32_t)tail - 1 >= BREACH_RECORDS)
+        return true;
+    return breach->duration_ticks >> (1 + (waiting - ORDINARY_RECORDS) / RESERVE_PER_DOUBLING) >
            thread->storm_ticks;
 }
 
 /* Returns the serial of the first of the reserved places, or 0. */
-static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks, uint32_t places)
+static uint64_t reserve_record(struct thread *thread, const struct breach *breach, uint32_t places)
 {
     struct thread_area *area = thread->area;
     uint64_t head;
@@ -43,11 +50,12 @@ static uint64_t reserve_record(struct thread *thread, uint64_t duration_ticks, u
 
         head = load_relaxed(&area->breach_head);
         waiting = head - tail;
-        if (!has_room(thread, waiting + places - 1, duration_ticks))
+        if (!has_room(thread, breach, tail, waiting + places - 1))
             return 0;
     } while (!compare_and_swap(&area->breach_head, &head, head + places));
     if (waiting + places - 1 < ORDINARY_RECORDS)
-        thread->storm_ticks = duration_ticks;
+        thread->storm_ticks = breach->duration_ticks;
+    thread->newest_serials[meta_probe(breach->meta)] = (uint32_t)(head + 1);
     return head + 1;
 }
 
@@ -153,8 +161,7 @@ void breach_keep(struct thread *thread, const struct breach *breach)
         arch_local_increment(&area->tallies[meta_probe(breach->meta)].breaches);
 
     const uint8_t flags = flags_of(breach);
-    const uint64_t serial =
-        reserve_record(thread, breach->duration_ticks, flags & BREACH_HAS_DETAIL ? 2 : 1);
+    const uint64_t serial = reserve_record(thread, breach, flags & BREACH_HAS_DETAIL ? 2 : 1);
 
     if (serial == 0) {
         thread_count_loss(thread, LOSS_BREACH_RECORD);

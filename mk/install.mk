@@ -15,6 +15,7 @@ $(BUILD)/lib/pkgconfig/slowtrap.pc: probes/slowtrap.pc.in probes/slowtrap.h
 .PHONY: install
 install: all
 	$(Q)install -D -m 755 $(BUILD)/bin/slowtrap "$(DESTINATION)/bin/slowtrap"
+	$(Q)install -D -m 755 $(REPLAY_WORKER) "$(DESTINATION)/lib/slowtrap/slowtrap-replay"
 	$(Q)for file in $(INSTALLED_DATA:$(BUILD)/%=%); do \
 	    install -D -m 644 $(BUILD)/$$file "$(DESTINATION)/$$file" || exit; \
 	done

@@ -1,11 +1,14 @@
 # The slowtrap command.
 
-MONITOR_SOURCES := $(call files,cli triggers tracker/common,*.c)
+REPLAY_SOURCES := $(wildcard triggers/replay/worker/*.c)
+MONITOR_SOURCES := $(filter-out $(REPLAY_SOURCES),$(call files,cli triggers tracker/common,*.c))
 MONITOR_PACKAGES := jansson libdw libelf libunwind-generic libmicrohttpd ncursesw
 MONITOR_LIBS = $(shell $(PKG_CONFIG) --libs $(MONITOR_PACKAGES)) -liberty -lm
 
+REPLAY_WORKER := $(BUILD)/lib/slowtrap/slowtrap-replay
+
 .PHONY: command
-command: $(BUILD)/slowtrap
+command: $(BUILD)/slowtrap $(REPLAY_WORKER)
 
 $(BUILD)/bin/slowtrap: $(call objects,$(MONITOR_SOURCES))
 	$(call step,LD)
@@ -13,3 +16,10 @@ $(BUILD)/bin/slowtrap: $(call objects,$(MONITOR_SOURCES))
 
 $(BUILD)/slowtrap: $(BUILD)/bin/slowtrap
 	$(Q)ln -sf bin/slowtrap $@
+
+# It times code and forbids most system calls, so it is built plain, like the libraries.
+$(REPLAY_WORKER): $(call host_objects,$(REPLAY_SOURCES))
+	$(call step,LD)
+	$(Q)$(LINK) $^ -ldl -o $@
+
+$(call objects,triggers/replay/functions.c): | $(GENERATED_HEADERS)

@@ -30,6 +30,7 @@
     ROW(stats) \
     ROW(export) \
     ROW(report) \
+    ROW(sweep) \
     ROW(doctor) \
     /* end of the table */
 /* clang-format on */

@@ -11,6 +11,7 @@
 #include "triggers/base/memory.h"
 
 #define MAX_QUANTITIES (2 * CALL_MAX_ARGUMENTS + 1)
+#define MAX_CUTS 5U
 #define MIN_SLOW_SAMPLES 8U
 #define PURE_ENOUGH 0.95
 #define LEAST_PURITY 0.5
@@ -108,6 +109,15 @@ static struct cut best_cut(const struct finder *finder, const struct quantity *q
     return best;
 }
 
+static bool has_nan(const struct sweep *sweep, const struct sample *sample)
+{
+    for (uint32_t i = 0; i < sweep->arity; i++) {
+        if (isnan(sample->arguments[i]))
+            return true;
+    }
+    return false;
+}
+
 /* A side is left open unless enough quick samples lie beyond it to be more than special values. */
 static struct bound apply_cut(struct finder *finder, const struct cut *cut, size_t inside)
 {
@@ -121,6 +131,10 @@ static struct bound apply_cut(struct finder *finder, const struct cut *cut, size
             finder->standings[entries[i].sample] = OUTSIDE;
             beyond[i > cut->last]++;
         }
+    }
+    for (size_t i = 0; quantity->count != finder->sweep->count && i < finder->sweep->count; i++) {
+        if (finder->standings[i] == INSIDE && has_nan(finder->sweep, &finder->sweep->samples[i]))
+            finder->standings[i] = OUTSIDE;
     }
     if (beyond[0] > inside / 50 || beyond[0] > beyond[1])
         bound.from = &finder->sweep->samples[entries[cut->first].sample];
@@ -140,7 +154,7 @@ static void count_inside(const struct finder *finder, struct region *region)
 
 static double purity(const struct region *region)
 {
-    return (double)region->slow_samples / (double)region->samples;
+    return region->samples == 0 ? 1 : (double)region->slow_samples / (double)region->samples;
 }
 
 /* A second bound on one quantity narrows the first. */
@@ -204,9 +218,10 @@ static bool find_region(struct finder *finder, struct region *region)
     *region = whole_rest(finder);
     if (region->slow_samples == 0)
         return false;
-    while (region->bound_count < MAX_BOUNDS && purity(region) < PURE_ENOUGH &&
-           narrow(finder, region))
-        continue;
+    for (uint32_t cuts = 0; cuts < MAX_CUTS && region->bound_count < MAX_BOUNDS; cuts++) {
+        if (purity(region) >= PURE_ENOUGH || !narrow(finder, region))
+            break;
+    }
     return (region->slow_samples >= MIN_SLOW_SAMPLES || region->bound_count == 0) &&
            purity(region) >= LEAST_PURITY;
 }

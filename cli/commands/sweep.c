@@ -181,7 +181,8 @@ static int sweep_library(const struct options *options, char **words)
     const bool is_here = !strchr(options->library, '/') && access(options->library, F_OK) == 0;
     char *path = must_format("%s%s", is_here ? "./" : "", options->library);
     struct worker *worker = worker_for_path(path);
-    const int status = options->all ? sweep_all(options, worker) : sweep_one(options, worker, words);
+    const int status =
+        options->all ? sweep_all(options, worker) : sweep_one(options, worker, words);
 
     worker_destroy(worker);
     free(path);
@@ -191,15 +192,19 @@ static int sweep_library(const struct options *options, char **words)
 static int run(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"all", no_argument, NULL, 'a'},        {"library", required_argument, NULL, 'l'},
-        {"time", required_argument, NULL, 'T'}, {"threshold", required_argument, NULL, 't'},
-        {"json", no_argument, NULL, 'j'},       {"help", no_argument, NULL, 'h'},
+        {"all", no_argument, NULL, 'a'},
+        {"library", required_argument, NULL, 'l'},
+        {"time", required_argument, NULL, 'T'},
+        {"threshold", required_argument, NULL, 't'},
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
         {0},
     };
     struct options options = {.library = LIBM_SO};
     int status = 0;
 
-    for (int option; status == 0 && (option = getopt_long(argc, argv, ":ht:", known, NULL)) != -1;) {
+    for (int option;
+         status == 0 && (option = getopt_long(argc, argv, ":ht:", known, NULL)) != -1;) {
         if (option == 'a')
             options.all = true;
         else if (option == 'j')

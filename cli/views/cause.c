@@ -75,6 +75,25 @@ static void append_compute(char **phrase, const json_t *cause)
     }
 }
 
+static void append_arguments(char **phrase, const json_t *cause)
+{
+    const json_t *replay = json_object_get(cause, "replay");
+    const uint64_t duration_ns = field_count(replay, "duration_ns");
+    const uint64_t typical_ns = field_count(replay, "typical_ns");
+
+    if (!replay)
+        return;
+    phrase_append(phrase, ": replayed, this call takes %s%s",
+                  json_is_true(json_object_get(replay, "timed_out")) ? "over " : "",
+                  text_duration(duration_ns).chars);
+    if (typical_ns != 0)
+        phrase_append(phrase, ", %s times the typical one",
+                      text_count(duration_ns / typical_ns).chars);
+    if (field_text(replay, "program", NULL))
+        phrase_append(phrase, "; the incident's %s repeats it",
+                      field_text(replay, "program", NULL));
+}
+
 /* Also for verdicts that this version does not know. */
 static void append_other(char **phrase, const json_t *cause)
 {
@@ -99,10 +118,8 @@ static const struct {
     const char *verdict;
     void (*append)(char **phrase, const json_t *cause);
 } wordings[] = {
-    {"blocked", append_blocked},
-    {"preempted", append_preempted},
-    {"faults", append_faults},
-    {"compute", append_compute},
+    {"arguments", append_arguments}, {"blocked", append_blocked}, {"preempted", append_preempted},
+    {"faults", append_faults},       {"compute", append_compute},
 };
 
 char *cause_phrase(const json_t *cause)

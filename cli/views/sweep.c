@@ -140,7 +140,8 @@ static void print_chart(FILE *out, const json_t *chart, double threshold_ns, dou
     for (size_t row = 0; row < json_array_size(table); row++) {
         const json_t *cells = json_array_get(table, row);
 
-        fprintf(out, "%12s │", roughly(json_array_get(json_object_get(rows, "edges"), row), 3).chars);
+        fprintf(out, "%12s │",
+                roughly(json_array_get(json_object_get(rows, "edges"), row), 3).chars);
         for (size_t i = 0; columns && i < json_array_size(cells); i++)
             fputs(shade(json_array_get(cells, i), threshold_ns, worst_ns), out);
         if (!columns)

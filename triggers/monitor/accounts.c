@@ -6,6 +6,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/monitor/discovery.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/monitor/replays.h"
 #include "triggers/sampling/sampler.h"
 #include "triggers/segments/tallies.h"
 
@@ -53,6 +54,7 @@ static void read_totals(struct watched *host)
 
 void accounts_close_host(struct monitor *monitor, struct watched *host)
 {
+    replays_drop(host);
     if (monitor->streamer)
         streamer_let_go(monitor->streamer, host->segment, host->lives);
     sampled_host_destroy(host->sampled);

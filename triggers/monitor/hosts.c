@@ -8,6 +8,7 @@
 #include "triggers/monitor/incident_crash.h"
 #include "triggers/monitor/incident_manual.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/monitor/replays.h"
 #include "triggers/monitor/stalls.h"
 #include "triggers/monitor/timeouts.h"
 #include "triggers/segments/ending.h"
@@ -154,6 +155,12 @@ void hosts_save_pending(struct monitor *monitor)
 
 void hosts_let_go(struct monitor *monitor)
 {
+    for (struct watched *host = monitor->hosts; host; host = host->next) {
+        struct round round = begin_round(monitor, host);
+
+        if (!host->is_shunned)
+            replays_finish(&round);
+    }
     hosts_save_pending(monitor);
     while (monitor->hosts) {
         struct watched *host = monitor->hosts;

@@ -4,10 +4,12 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_cause.h"
+#include "triggers/monitor/incident_replay.h"
 #include "triggers/monitor/incident_samples.h"
 #include "triggers/monitor/incident_save.h"
 #include "triggers/monitor/incident_stack.h"
 #include "triggers/monitor/incident_subject.h"
+#include "triggers/monitor/replays.h"
 
 /* Beyond this, incidents are saved before their `after` has passed. */
 #define MAX_PENDING_BYTES (128U << 20)
@@ -77,6 +79,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
         earlier(timebase_monotonic_ns(&round->timebase, breach->end_ticks), clock_monotonic_ns());
 
     incident->breach = *breach;
+    incident->breach.kept_capture = NULL;
     incident->rule = rule;
     incident->limit_ns = limit_ns;
     incident->identity = incident_identity(round->host->segment, breach, rule);
@@ -87,6 +90,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
         begin_history(round, incident);
     incident_subject_gather(round, incident);
     incident_cause_gather(round, incident);
+    incident_replay_gather(round, incident);
     if (rule->actions & ACTION_STACK)
         incident_stack_gather(round, incident);
     incident_samples_gather(round, incident);
@@ -106,6 +110,7 @@ void incident_release(struct pending_incident *incident)
     incident_samples_free(incident->samples);
     history_free(&incident->history);
     module_list_free(&incident->space.modules);
+    free(incident->program);
     free(incident->capture);
 }
 
@@ -124,7 +129,13 @@ static void release_evidence(const struct watched *host)
 
         while (oldest && (oldest->breach.thread_index != i || oldest->breach.serial == 0))
             oldest = oldest->next;
-        breaches_release(host->segment->threads[i], oldest ? oldest->breach.serial : 0);
+
+        const uint64_t deferred = replays_oldest_serial(host, i);
+        const uint64_t pending = oldest ? oldest->breach.serial : 0;
+
+        breaches_release(host->segment->threads[i],
+                         deferred != 0 && (pending == 0 || deferred < pending) ? deferred : pending,
+                         replays_need_ring(host, i));
     }
 }
 

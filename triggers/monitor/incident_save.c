@@ -9,6 +9,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_json.h"
+#include "triggers/monitor/incident_replay.h"
 #include "triggers/monitor/incident_samples.h"
 #include "triggers/monitor/incident_stack.h"
 #include "triggers/rules/actions.h"
@@ -49,6 +50,8 @@ static int write_folder(struct round *round, struct pending_incident *incident, 
 
     if (result == 0 && (incident->rule->actions & ACTION_SNAPSHOT))
         result = write_trace(round, incident, draft, json);
+    if (result == 0)
+        result = incident_replay_write(incident, draft);
     if (result < 0) {
         draft_abandon(draft);
         return result;

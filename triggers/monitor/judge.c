@@ -3,13 +3,14 @@
 #include "tracker/common/conditions.h"
 #include "tracker/common/policy.h"
 #include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_manual.h"
+#include "triggers/monitor/incident_replay.h"
 #include "triggers/monitor/own_threshold.h"
 #include "triggers/monitor/publish.h"
+#include "triggers/monitor/replays.h"
 #include "triggers/segments/locate.h"
 
-/* Their histories are held in memory together, so that the first one's saving delays no other. */
-#define MAX_INCIDENTS_PER_ROUND 32U
 #define NAMES_INTERVAL_NS (200 * NS_PER_MS)
 
 /* A host reads a thread's name only when it sets the thread up. */
@@ -92,9 +93,15 @@ void judge_by_rule(struct round *round, const struct seen_breach *breach, struct
     const uint64_t time_ns =
         earlier(timebase_monotonic_ns(timebase, breach->end_ticks), clock_monotonic_ns());
 
-    if (breach->end_ticks < judge_warm_ticks(round, state->rule) ||
+    if (breach->end_ticks < judge_warm_ticks(round, state->rule))
+        return;
+
+    const enum verdict verdict =
+        breach_verdict(round, breach, replay_weigh(round, breach, limit_ns));
+
+    if (!when_allows_verdict(&state->rule->when, verdict) ||
         !window_completes(&state->window, state->rule, time_ns) ||
-        !limiter_admit(&state->limiter, state->rule, time_ns,
+        !limiter_admit(&state->limiters[verdict], state->rule, time_ns,
                        badness_ns(round, breach, state->rule, limit_ns)) ||
         store_has_incident(round->monitor->store, identity))
         return;
@@ -135,6 +142,25 @@ static bool was_counted(const struct round *round, const struct seen_breach *bre
            deadline_ticks <= earlier(breach->end_ticks, round->host->timeouts_judged_ticks);
 }
 
+void judge_rules(struct round *round, const struct seen_breach *breach,
+                 const struct thread_identity *as_judged)
+{
+    publish_to_host(round->monitor, round->host); /* the rules may have changed meanwhile */
+
+    const struct probe_rules *rules = &round->host->probe_rules[breach->probe_index];
+    struct seen_breach then = *breach;
+
+    then.thread = *as_judged;
+    for (uint32_t i = 0; i < rules->count; i++) {
+        struct rule_state *state = rules->matches[i].state;
+        const uint64_t limit_ns = broken_limit_ns(round, breach, &rules->matches[i]);
+
+        if (limit_ns != 0 && judge_meets(round, &then, state->rule) &&
+            !was_counted(round, breach, state->rule))
+            judge_by_rule(round, breach, state, limit_ns);
+    }
+}
+
 static void judge_record(struct round *round, struct seen_breach *breach)
 {
     if (breach->is_manual) {
@@ -143,19 +169,12 @@ static void judge_record(struct round *round, struct seen_breach *breach)
     }
     publish_to_host(round->monitor, round->host); /* the record may have brought a new probe */
 
-    const struct probe_rules *rules = &round->host->probe_rules[breach->probe_index];
-    const struct seen_breach as_judged = *breach; /* with the thread's name of that moment */
+    const struct thread_identity as_judged =
+        breach->thread; /* with the thread's name of that moment */
 
     judge_log(round, breach);
     own_threshold_judge(round, breach);
-    for (uint32_t i = 0; i < rules->count; i++) {
-        struct rule_state *state = rules->matches[i].state;
-        const uint64_t limit_ns = broken_limit_ns(round, breach, &rules->matches[i]);
-
-        if (limit_ns != 0 && judge_meets(round, &as_judged, state->rule) &&
-            !was_counted(round, breach, state->rule))
-            judge_by_rule(round, breach, state, limit_ns);
-    }
+    replays_admit(round, breach, &as_judged);
 }
 
 /* Each thread gets its share, so that a storm on one keeps no other waiting. */
@@ -187,5 +206,6 @@ bool judge_records(struct round *round)
         host->has_unread_breaches |= state != QUEUE_EMPTY;
         was_cut_short |= state == QUEUE_TOOK_ONE;
     }
+    host->has_unread_breaches |= replays_advance(round);
     return was_cut_short;
 }

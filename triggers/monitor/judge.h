@@ -7,6 +7,9 @@
 #include "triggers/segments/breaches.h"
 #include "triggers/segments/timebase.h"
 
+/* Their histories are held in memory together, so that the first one's saving delays no other. */
+#define MAX_INCIDENTS_PER_ROUND 32U
+
 /* One look at one host. */
 struct round {
     struct monitor *monitor;
@@ -15,6 +18,7 @@ struct round {
     uint32_t incidents;   /* begun so far */
     struct ruling ruling; /* on the breach that ended at `verdict_ticks` */
     uint64_t verdict_ticks;
+    const struct replay *replay; /* of the breach that is being judged, or NULL */
 };
 
 /*
@@ -29,6 +33,10 @@ void judge_log(struct round *round, struct seen_breach *breach);
 /* Whether the breach meets the conditions that hosts can judge. */
 bool judge_meets(const struct round *round, const struct seen_breach *breach,
                  const struct rule *rule);
+
+/* Holds a record against its probe's rules. `as_judged` has the name that its thread had then. */
+void judge_rules(struct round *round, const struct seen_breach *breach,
+                 const struct thread_identity *as_judged);
 
 /* Begins an incident if the rule has room for one. `limit_ns` is the limit that was broken. */
 void judge_by_rule(struct round *round, const struct seen_breach *breach, struct rule_state *state,

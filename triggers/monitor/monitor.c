@@ -14,6 +14,7 @@
 #include "triggers/monitor/hosts.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/monitor/stalls.h"
+#include "triggers/replay/replayer.h"
 #include "triggers/stacks/stacks.h"
 
 static void export_totals(const struct stats *totals, bool were_stored, void *context)
@@ -81,7 +82,8 @@ static struct rule_state *new_states(const struct monitor *monitor, const struct
         for (size_t old = 0; old < monitor->rules.count; old++) {
             if (strcmp(monitor->rules.rules[old].name, rules->rules[i].name) == 0 &&
                 monitor->rules.rules[old].cooldown_ns == rules->rules[i].cooldown_ns)
-                states[i].limiter = monitor->rule_states[old].limiter;
+                memcpy(states[i].limiters, monitor->rule_states[old].limiters,
+                       sizeof(states[i].limiters));
             if (strcmp(monitor->rules.rules[old].name, rules->rules[i].name) == 0 &&
                 monitor->rules.rules[old].count == rules->rules[i].count) {
                 states[i].window = monitor->rule_states[old].window;
@@ -172,6 +174,7 @@ static uint64_t do_what_is_due(struct monitor *monitor)
         folders_review(monitor, now_ns);
     if (now_ns >= monitor->rescan_due_ns)
         discovery_scan(monitor, now_ns);
+    replayer_tidy(monitor->replayer, now_ns);
 
     const uint64_t due_ns = hosts_poll(monitor, now_ns);
 
@@ -249,6 +252,7 @@ void monitor_destroy(struct monitor *monitor)
     store_close(monitor->store);
     exporter_destroy(monitor->exporter);
     sampler_destroy(monitor->sampler);
+    replayer_destroy(monitor->replayer);
     symbols_destroy(monitor->symbols);
     free_rules(monitor);
     free(monitor->policy);

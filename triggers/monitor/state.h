@@ -2,6 +2,7 @@
 #ifndef TRIGGERS_MONITOR_STATE_H
 #define TRIGGERS_MONITOR_STATE_H
 
+#include "triggers/causes/verdict.h"
 #include "triggers/monitor/limiter.h"
 #include "triggers/monitor/monitor.h"
 #include "triggers/monitor/window.h"
@@ -34,7 +35,7 @@ struct watched_folder {
 
 struct rule_state {
     const struct rule *rule;
-    struct limiter limiter;
+    struct limiter limiters[VERDICT_COUNT]; /* so that noise never hides a real finding */
     struct window window;
     bool has_matched;
     bool has_warned;
@@ -82,6 +83,8 @@ struct watched {
     uint64_t timeouts_judged_ticks;
     uint64_t timeouts_hz;
     struct pending_incident *pending; /* in the order in which they began */
+    struct deferred *deferred;        /* see replays.h */
+    size_t deferred_count, deferred_capacity;
 
     struct stats totals; /* as last read */
     bool is_stored;      /* stats.json has an entry for it */
@@ -92,6 +95,7 @@ struct monitor {
     struct monitor_options options;
     struct store *store;
     struct symbols *symbols;
+    struct replayer *replayer; /* NULL until the first libm breach */
     struct sampler *sampler;   /* NULL until it is needed */
     struct exporter *exporter; /* or NULL */
     struct streamer *streamer; /* NULL while the rules stream nothing */

@@ -157,6 +157,20 @@ uint32_t worker_waiting(const struct worker *worker)
     return worker->waiting;
 }
 
+const struct call_request *worker_oldest(const struct worker *worker)
+{
+    return &worker->requests[0];
+}
+
+bool worker_is_asked(const struct worker *worker, const struct call_request *request)
+{
+    for (uint32_t i = 0; i < worker->waiting; i++) {
+        if (memcmp(&worker->requests[i], request, sizeof(*request)) == 0)
+            return true;
+    }
+    return false;
+}
+
 void worker_ask(struct worker *worker, const struct call_request *request)
 {
     worker->requests[worker->waiting++] = *request;

@@ -23,6 +23,11 @@ void worker_destroy(struct worker *worker);
 /* The requests whose answers have not been taken. */
 uint32_t worker_waiting(const struct worker *worker);
 
+/* The oldest of them; there must be one. */
+const struct call_request *worker_oldest(const struct worker *worker);
+
+bool worker_is_asked(const struct worker *worker, const struct call_request *request);
+
 /* Queues a request; there must be room. The next worker_take() sends all that are queued. */
 void worker_ask(struct worker *worker, const struct call_request *request);
 

@@ -13,6 +13,7 @@ struct when {
     json_t *json;       /* each condition as its `read` returned it */
     struct test *tests; /* what hosts can judge of them; see tracker/common/conditions.h */
     uint32_t test_count;
+    uint32_t verdicts; /* a bit for each enum verdict that "cause" names */
 };
 
 struct condition {
@@ -26,7 +27,7 @@ struct condition {
 };
 
 extern const struct condition process_condition, thread_condition, inside_condition,
-    values_condition;
+    values_condition, cause_condition;
 
 /* Returns 0, or a negative errno and a message that goes on from "when". Free it either way. */
 int when_read(struct when *when, json_t *object, struct error *error);
@@ -38,6 +39,11 @@ struct test *when_add_test(struct when *when, enum test_kind kind, const char *t
 void when_add_globs(struct when *when, enum test_kind kind, const json_t *globs);
 
 bool when_has_test(const struct when *when, enum test_kind kind);
+
+static inline bool when_allows_verdict(const struct when *when, uint32_t verdict)
+{
+    return when->verdicts == 0 || (when->verdicts >> verdict & 1U);
+}
 
 /* Prints an indented sentence for each condition. */
 void when_explain(FILE *out, const struct when *when);

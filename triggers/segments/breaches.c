@@ -160,6 +160,11 @@ struct capture *breaches_capture(const struct segment *segment, const struct see
 {
     const struct thread_area *area = segment->threads[breach->thread_index]->area;
 
+    if (breach->kept_capture) {
+        struct capture *copy = aligned_alloc(CACHE_LINE_BYTES, sizeof(*copy));
+
+        return copy ? memcpy(copy, breach->kept_capture, sizeof(*copy)) : NULL;
+    }
     for (uint32_t i = 0; breach->serial != 0 && i < CAPTURES; i++) {
         if (load_acquire(&area->capture_states[i]) == breach->serial)
             return copy_capture(area, i, breach->serial);
@@ -176,14 +181,15 @@ static void free_if_taken(uint64_t *holder, uint64_t breaches_read)
         compare_and_swap(holder, &serial, 0);
 }
 
-void breaches_release(const struct known_thread *thread, uint64_t keep_serial)
+void breaches_release(const struct known_thread *thread, uint64_t keep_serial, bool keep_ring)
 {
     struct thread_area *area = thread->area;
     uint64_t tail = thread->breaches_read;
 
     for (uint32_t i = 0; i < CAPTURES; i++)
         free_if_taken(&area->capture_states[i], tail);
-    free_if_taken(&area->frozen_serial, tail);
+    if (!keep_ring)
+        free_if_taken(&area->frozen_serial, tail);
     if (keep_serial != 0 && tail - keep_serial < BREACH_RECORDS / 4 &&
         load_relaxed(&area->breach_head) - keep_serial < BREACH_RECORDS / 2)
         tail = keep_serial - 1;

@@ -37,6 +37,7 @@ struct seen_breach {
     struct seen_stage stages[MAX_STAGES]; /* in order of time */
     uint32_t stage_count;
     bool has_more_stages;
+    struct capture *kept_capture; /* a copy, of one that is judged after its release; or NULL */
 };
 
 enum queue_state {
@@ -53,9 +54,10 @@ enum queue_state breaches_next(struct segment *segment, uint32_t thread_index, b
 struct capture *breaches_capture(const struct segment *segment, const struct seen_breach *breach);
 
 /*
- * Gives back the captures and the frozen ring of all records taken, and those records too, but for
- * `keep_serial` (0: none) and its successors. A queue that is half full is given back regardless.
+ * Gives back the captures and (unless `keep_ring`) the frozen ring of all records taken, and those
+ * records too, but for `keep_serial` (0: none) and its successors. A queue that is half full is
+ * given back regardless.
  */
-void breaches_release(const struct known_thread *thread, uint64_t keep_serial);
+void breaches_release(const struct known_thread *thread, uint64_t keep_serial, bool keep_ring);
 
 #endif

@@ -89,10 +89,10 @@ int axis_narrow(struct axis *axis, const char *range, struct error *error)
     if (dots)
         *dots = '\0';
 
-    int result = *words_skip_spaces(range) == '\0'
-                     ? error_set(error, EINVAL, "%s has no range; write %s=1..1e6", axis->name,
-                                 axis->name)
-                     : parse_bound(axis, from, &axis->from, error);
+    int result =
+        *words_skip_spaces(range) == '\0'
+            ? error_set(error, EINVAL, "%s has no range; write %s=1..1e6", axis->name, axis->name)
+            : parse_bound(axis, from, &axis->from, error);
 
     if (result == 0)
         result = parse_bound(axis, dots ? dots + 2 : from, &axis->to, error);
@@ -112,9 +112,9 @@ double axis_place(const struct axis *axis, long double number)
         return NAN;
     if (number == 0)
         return 0;
-    return (double)copysignl(
-        log2l(fminl(fabsl(number), limits.most)) - logbl(limits.least) + (isinf(number) ? 2 : 1),
-        number);
+    return (double)copysignl(log2l(fminl(fabsl(number), limits.most)) - logbl(limits.least) +
+                                 (isinf(number) ? 2 : 1),
+                             number);
 }
 
 long double axis_number(const struct axis *axis, double place)
@@ -137,7 +137,8 @@ static long double draw_special(const struct axis *axis, long double sign, unsig
 {
     const struct limits limits = limits_of(axis);
     const long double specials[] = {
-        0, 1, 2, 0.5L, M_PI_2l, M_PIl, limits.least, limits.least_normal, limits.most, HUGE_VALL, NAN,
+        0,           1,         2,   0.5L, M_PI_2l, M_PIl, limits.least, limits.least_normal,
+        limits.most, HUGE_VALL, NAN,
     };
     const long double number = sign * specials[(size_t)nrand48(seed) % COUNT_OF(specials)];
 

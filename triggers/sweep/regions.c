@@ -51,7 +51,8 @@ struct cut {
 static double place_of(const struct sweep *sweep, const struct bound *bound,
                        const struct sample *sample)
 {
-    const double place = axis_place(&sweep->axes[bound->argument], sample->arguments[bound->argument]);
+    const double place =
+        axis_place(&sweep->axes[bound->argument], sample->arguments[bound->argument]);
 
     if (bound->kind == QUANTITY_RATIO)
         return fabs(place) - fabs(axis_place(&sweep->axes[1], sample->arguments[1]));

@@ -70,7 +70,8 @@ static void answer_request(void *library, const struct call_request *request,
         address = find(library, &last);
     }
 
-    struct call call = {.address = address, .shape = request->shape, .precision = request->precision};
+    struct call call = {
+        .address = address, .shape = request->shape, .precision = request->precision};
 
     for (uint32_t i = 0; i < CALL_MAX_ARGUMENTS; i++)
         call.operands[i].bits = request->arguments[i];

@@ -49,7 +49,7 @@ static void print_overview(FILE *out)
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n`slowtrap help COMMAND` explains a command; `slowtrap --version` gives the version.\n"
+    fputs("\n`slowtrap help COMMAND` explains one; `slowtrap --version` gives the version.\n"
           "\nExample:\n"
           "  slowtrap run -t 'libm.*=5us' -- ./my_program\n"
           "  slowtrap show\n",

@@ -35,9 +35,18 @@ test-slow:
 	@$(MAKE) $(JOBS) test-stress
 	@$(MAKE) $(JOBS) test-unit test-stress SANITIZE=address BUILD=$(BUILD)/address
 	@$(MAKE) $(JOBS) test-stress SANITIZE=thread BUILD=$(BUILD)/thread
-	@$(MAKE) $(JOBS) host command
+	@$(MAKE) $(JOBS) host command readers
 	@$(RUN_TESTS) -- $(PYTEST) -m third_party
 	@$(MAKE) test-fuzz
+
+# Readers from npm, at the versions in their package.json.
+.PHONY: readers
+readers: $(BUILD)/readers/installed
+$(BUILD)/readers/installed: tests/readers/package.json
+	$(call step,NPM)
+	$(Q)cp $< $(@D)
+	$(Q)npm install --prefix $(@D) --loglevel error --ignore-scripts --no-audit --no-fund
+	$(Q)touch $@
 
 # Single suites. Each takes SANITIZE=, and installs nothing.
 test-unit: $(UNIT_TESTS)

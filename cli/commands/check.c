@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "triggers/base/json_write.h"
+#include "triggers/base/wrap.h"
 #include "triggers/rules/actions.h"
 #include "triggers/rules/duration.h"
 #include "triggers/rules/keys.h"
@@ -135,6 +136,19 @@ static void print_words(const struct rule_set *set)
     }
 }
 
+/* glibc lets a program assign to stdout. */
+static void print_wrapped(const struct rule_set *set)
+{
+    FILE *plain = stdout;
+    FILE *wrapped = wrap_open(plain);
+
+    stdout = wrapped ? wrapped : plain;
+    print_words(set);
+    stdout = plain;
+    if (wrapped)
+        fclose(wrapped);
+}
+
 static void print_json(const struct rule_set *set)
 {
     json_t *document = rules_json(set);
@@ -195,7 +209,7 @@ static int run_check(int argc, char **argv)
         return suggest(optind < argc ? argv[optind] : DEFAULT_OUTPUT_FOLDER);
     if (argc - optind != 1)
         return command_misuse(&check_command, "give one rules file");
-    return check_file(argv[optind], as_json ? print_json : print_words);
+    return check_file(argv[optind], as_json ? print_json : print_wrapped);
 }
 
 const struct command check_command = {

@@ -171,9 +171,9 @@ const struct command monitor_command = {
     .summary = "watch every program that records, until stopped",
     .help = "Usage: slowtrap monitor [-r RULES] [-t PROBE=TIME]... [-o DIR]\n\n"
             "Watches this user's programs that run with SLOWTRAP=1 or call slowtrap_init(),\n"
-            "whenever they started; as root, those of all users. With SLOWTRAP_DIR set, watches\n"
-            "the programs that use that folder. Reloads the rules on SIGHUP and when their file\n"
-            "changes. SIGINT and SIGTERM end it, once all that is waiting is saved.\n\n"
+            "whenever they started; as root, those of all users. With SLOWTRAP_DIR set,\n"
+            "watches the programs that use that folder. Reloads the rules on SIGHUP and when\n"
+            "their file changes. SIGINT and SIGTERM end it, once all that waits is saved.\n\n"
             "Options:\n" WATCH_OPTIONS_HELP
             "      --cpus LIST             stay on these CPUs, such as 0-1,4\n"
             "  -h, --help                  print this help\n\n"

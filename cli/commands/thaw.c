@@ -47,8 +47,8 @@ const struct command thaw_command = {
     .name = "thaw",
     .summary = "let a recorder that a rule has frozen go on",
     .help = "Usage: slowtrap thaw [PID]\n\n"
-            "Switches the probes of a process on again, after a rule's action \"freeze\". Without\n"
-            "a PID it thaws all your recording processes.\n\n"
+            "Switches the probes of a process on again, after a rule's action \"freeze\".\n"
+            "Without a PID it thaws all your recording processes.\n\n"
             "Options:\n"
             "  -h, --help  print this help\n\n"
             "Example:\n"

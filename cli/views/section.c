@@ -6,7 +6,6 @@
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
 
-#define LABEL_COLUMNS 10
 #define HANGING_COLUMNS 2
 
 static void print(struct section *section, const char *text, size_t indent)

@@ -6,6 +6,8 @@
 
 #include "triggers/base/wrap.h"
 
+#define LABEL_COLUMNS 10
+
 struct section {
     FILE *out;
     const char *label; /* shown beside the first line only */

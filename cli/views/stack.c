@@ -13,6 +13,7 @@
 
 /* A longer name is printed whole, but does not widen the column. */
 #define MAX_FUNCTION_COLUMNS 32U
+#define ELLIPSIS "..."
 
 static const char *function_of(const json_t *frame)
 {
@@ -60,14 +61,31 @@ char *stack_frame_place(const json_t *frame)
     return file ? source_place(frame, file) : module_place(frame);
 }
 
+/* Leaves out the first folders of a path, where that makes it fit. */
+static const char *tail_that_fits(const char *place, size_t columns)
+{
+    if (text_width(place) <= columns)
+        return place;
+    for (const char *tail = strchr(place, '/'); tail; tail = strchr(tail + 1, '/')) {
+        if (strlen(ELLIPSIS) + text_width(tail) <= columns)
+            return tail;
+    }
+    return place;
+}
+
 static void print_frame(struct section *section, const json_t *frame, size_t function_columns)
 {
+    const char *file = field_text(frame, "file", NULL);
+    const char *note = json_is_true(json_object_get(frame, "inlined")) ? " (inlined)" : "";
     const size_t width = text_width(function_of(frame));
-    char *place = stack_frame_place(frame);
+    const size_t padding = width < function_columns ? function_columns - width : 0;
+    const size_t used = LABEL_COLUMNS + width + padding + 2 + strlen(note);
+    const size_t columns = wrap_columns(section->out);
+    char *place = file ? source_place(frame, file) : module_place(frame);
+    const char *tail = tail_that_fits(place, columns > used ? columns - used : 0);
 
-    section_line(section, "%s%*s  %s%s", function_of(frame),
-                 width < function_columns ? (int)(function_columns - width) : 0, "", place,
-                 json_is_true(json_object_get(frame, "inlined")) ? " (inlined)" : "");
+    section_line(section, "%s%*s  %s%s%s", function_of(frame), (int)padding, "",
+                 tail == place ? "" : ELLIPSIS, tail, note);
     free(place);
 }
 

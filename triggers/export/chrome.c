@@ -18,6 +18,9 @@
 /* The tid of a name that stands for the process. */
 #define WHOLE_PROCESS (-1)
 
+/* Chrome DevTools binds a flow only to slices of its own category. */
+#define STEP_CATEGORY "step"
+
 struct chrome {
     struct chrome_file file;
     struct pending *pending;
@@ -96,12 +99,13 @@ static void put_flow(struct chrome *chrome, const struct pending_operation *oper
 {
     const uint64_t id = ++chrome->serial;
 
-    chrome_open(&chrome->file, &(struct chrome_entry){"s", "flow", end->probe, &operation->thread,
-                                                      operation->begin.time_ns});
+    chrome_open(&chrome->file,
+                &(struct chrome_entry){"s", STEP_CATEGORY, end->probe, &operation->thread,
+                                       operation->begin.time_ns});
     chrome_add_flow_id(&chrome->file, id);
     chrome_close(&chrome->file);
-    chrome_open(&chrome->file,
-                &(struct chrome_entry){"f", "flow", end->probe, &end->thread, end->event->time_ns});
+    chrome_open(&chrome->file, &(struct chrome_entry){"f", STEP_CATEGORY, end->probe, &end->thread,
+                                                      end->event->time_ns});
     chrome_add_flow_id(&chrome->file, id);
     chrome_close(&chrome->file);
 }
@@ -141,7 +145,8 @@ static void put_item(struct chrome *chrome, const struct item *item)
     const struct event_traits *traits = &event_traits[event->kind];
     const bool is_slice = event->kind == EVENT_SPAN || traits->has_key;
     const uint64_t duration_ns = traits->has_key ? 0 : event->duration_ns;
-    const struct chrome_entry entry = {is_slice ? "X" : "I", traits->name,
+    const struct chrome_entry entry = {is_slice ? "X" : "I",
+                                       traits->has_key ? STEP_CATEGORY : traits->name,
                                        item->probe ? item->probe : traits->name, &item->thread,
                                        start_of(event->time_ns, duration_ns)};
 
@@ -150,7 +155,7 @@ static void put_item(struct chrome *chrome, const struct item *item)
         put_async(chrome, entry, event, event->time_ns, NULL);
         return;
     }
-    chrome_open(&chrome->file, &entry);
+    chrome_open_step(&chrome->file, &entry, traits->has_key ? traits->name : NULL);
     if (is_slice)
         chrome_add_duration(&chrome->file, duration_ns);
     chrome_close_with_event(&chrome->file, event);

@@ -9,7 +9,7 @@ static void put_microseconds(struct sink *sink, uint64_t time_ns)
     sink_digits(sink, time_ns % 1000, 3);
 }
 
-void chrome_open(struct chrome_file *file, const struct chrome_entry *entry)
+void chrome_open_step(struct chrome_file *file, const struct chrome_entry *entry, const char *step)
 {
     struct sink *sink = &file->sink;
 
@@ -22,12 +22,21 @@ void chrome_open(struct chrome_file *file, const struct chrome_entry *entry)
     sink_text(sink, entry->category);
     sink_text(sink, "\",\"name\":\"");
     sink_name(sink, entry->name, true);
+    if (step) {
+        sink_text(sink, " ");
+        sink_text(sink, step);
+    }
     sink_text(sink, "\",\"pid\":");
     sink_signed(sink, entry->thread->pid);
     sink_text(sink, ",\"tid\":");
     sink_signed(sink, entry->thread->tid);
     sink_text(sink, ",\"ts\":");
     put_microseconds(sink, entry->time_ns > file->origin_ns ? entry->time_ns - file->origin_ns : 0);
+}
+
+void chrome_open(struct chrome_file *file, const struct chrome_entry *entry)
+{
+    chrome_open_step(file, entry, NULL);
 }
 
 void chrome_add_duration(struct chrome_file *file, uint64_t duration_ns)

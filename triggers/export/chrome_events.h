@@ -20,6 +20,10 @@ struct chrome_entry {
 };
 
 void chrome_open(struct chrome_file *file, const struct chrome_entry *entry);
+
+/* With a word after the name, unless `step` is NULL: "db.request begin". */
+void chrome_open_step(struct chrome_file *file, const struct chrome_entry *entry, const char *step);
+
 void chrome_add_duration(struct chrome_file *file, uint64_t duration_ns);
 
 /* What ties the parts of a flow, or of an asynchronous slice within its process. */

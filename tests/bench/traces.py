@@ -1,0 +1,48 @@
+"""Large streamed traces, and the cost of commands that read them."""
+
+import json
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from .context import Bench, armed
+from .errors import Unavailable, require
+
+EVENTS = 2_600_000
+COMMANDS = {
+    "stats": ["stats"],
+    "stats by thread and value": ["stats", "--by", "probe,thread,value:x"],
+    "export to chrome": ["export", "--format", "chrome"],
+    "export to csv": ["export", "--format", "csv"],
+    "dump": ["dump"],
+}
+
+
+def record(bench: Bench, count: int) -> Path:
+    """A trace of just so many spans: half with an integer, and half with two doubles."""
+    options = ["--stream", "bench.*", "--budget", "16GiB"]
+    env = {"SLOWTRAP_STREAM_KIB": 65536}
+    host = bench.watch([armed("bench.*")], bench.program("events"), options=options, env=env)
+    host.ask(count)
+    host.check({"bench.step": count // 2, "bench.solve": count // 2})
+    trace = host.out / "stream"
+    found = json.loads(subprocess.check_output([bench.slowtrap, "stats", "--json", trace]))
+    read = sum(probe["count"] for probe in found["probes"])
+    require(read == count, f"the trace has {read} of {count} events")
+    return trace
+
+
+def elapsed_ns(*command: str | Path) -> float:
+    began_ns = time.monotonic_ns()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic_ns() - began_ns
+
+
+def peak_mib(*command: str | Path) -> float:
+    """Through GNU time, since a child of Python starts its count at Python's own size."""
+    if not (program := shutil.which("time")):
+        raise Unavailable("needs GNU time")
+    words = [program, "-f", "%M", *command]
+    result = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return int(result.stderr.split()[-1]) / 1024

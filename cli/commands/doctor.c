@@ -21,6 +21,8 @@ static const struct {
     {"memlock", check_lock_limit},
     {"ptrace", check_ptrace},
     {"perf", check_perf},
+{"wakers", check_wakers},
+{"schedstat", check_scheduler_counters},
 };
 /* clang-format on */
 

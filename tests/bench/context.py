@@ -86,7 +86,7 @@ class Bench(contextlib.ExitStack):
 
     def _build(self, name: str, packages: Sequence[str]) -> Path:
         source = PROGRAMS / f"{name}.c"
-        program = self.folder() / name
+        program = self.folder() / source.stem
         command = [*shlex.split(os.environ.get("CC", "cc")), str(source), "-o", str(program)]
         command += ["-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", "-lm"]
         command.append("-falign-loops=64")  # or where a loop falls moves it by a nanosecond

@@ -21,7 +21,7 @@ def test_the_first_call_is_judged(slowtrap, actor):
         "threshold_ns": MS, "values": {"n": 7},
     }  # fmt: skip
     assert {key: incident.get(key) for key in expected} == expected
-    assert not {"id", "began", "call", "timeout_ns", "missing"} & incident.keys()
+    assert not {"id", "began", "call", "timeout_ns"} & incident.keys() and not incident.lacks
 
 
 def test_a_pair_says_whether_it_breached_and_ends_once(slowtrap, actor):

@@ -128,7 +128,7 @@ def test_actions_choose_the_evidence(slowtrap, actor, actions):
 
     assert ("stack" in incident) == ("stack" in actions)
     assert (incident.folder / "trace").exists() == ("snapshot" in actions)
-    assert "missing" not in incident
+    assert not incident.lacks
 
 
 def test_a_storm_is_counted_exactly_and_its_lost_lines_too(slowtrap, actor):

@@ -16,6 +16,12 @@ class Incident(dict):
         """The function of each frame, innermost first."""
         return [frame.get("function") for frame in self.get("stack", [])]
 
+    @property
+    def lacks(self) -> set[str]:
+        """What is missing, apart from a verdict's details, which depend on rights and timing."""
+        details = {"samples", "syscall", "woken_by", "preempted_by"}
+        return {entry["what"] for entry in self.get("missing", [])} - details
+
 
 def load_incidents(folder: Path, **fields: object) -> list[Incident]:
     """The incidents that have these fields, in order of name. Hidden folders are unfinished."""

@@ -18,6 +18,8 @@
 #include "triggers/base/proc.h"
 #include "triggers/doctor/doctor.h"
 #include "triggers/doctor/kernel_setting.h"
+#include "triggers/sampling/task.h"
+#include "triggers/sampling/wakers.h"
 
 #define NOBODY 65534U
 #define SAMPLE_PERIOD_NS 1000000U
@@ -114,7 +116,8 @@ struct finding check_ptrace(void)
         STATUS_WARNING,
         must_format("a monitor cannot read another process: %s (kernel.yama.ptrace_scope is %s)",
                     strerror(code), scope.chars),
-        "a timeout's incident lacks the stack of the stuck thread; other breaches keep theirs",
+        "incidents lack a blocked thread's samples, system call and mutex holder, and timeouts "
+        "their stack; verdicts remain",
         ptrace_remedy(scope.chars),
     };
 }
@@ -141,14 +144,52 @@ struct finding check_perf(void)
     const int code = try_on_sibling(open_sampler);
 
     if (code == 0)
-        return (struct finding){.found = must_strdup("a monitor may sample a running thread")};
+        return (struct finding){
+            .found =
+                must_strdup("a monitor may record context switches, and sample a running thread")};
     return (struct finding){
         STATUS_WARNING,
         must_format("perf_event_open is refused: %s (kernel.perf_event_paranoid is %s)",
                     strerror(code), kernel_setting("/proc/sys/kernel/perf_event_paranoid").chars),
-        "the stack of a thread that is running, not blocked, cannot be sampled; timing, and stacks "
-        "taken at a breach, do not need it",
+        "verdicts are estimated from counters, stalls of a few milliseconds or less are `unknown`, "
+        "and a running thread is sampled only with the action `ptrace`",
         "sysctl kernel.perf_event_paranoid=2, or give the monitor CAP_PERFMON; in a container, "
         "also allow perf_event_open in the seccomp profile",
+    };
+}
+
+static int open_wakers(pid_t subject)
+{
+    struct machine machine;
+    struct wakers wakers = {0};
+
+    (void)subject;
+    machine_open(&machine);
+    wakers_open(&wakers, &machine);
+    return wakers.cpus ? 0 : EPERM;
+}
+
+/* An ordinary user is not expected to have this, so its lack is no warning. */
+struct finding check_wakers(void)
+{
+    signal(SIGCHLD, SIG_DFL);
+    if (try_in_child(open_wakers, 0) == 0)
+        return (struct finding){.found =
+                                    must_strdup("a monitor can tell who woke a blocked thread")};
+    return (struct finding){.found = must_strdup("verdicts will not say who woke a blocked thread, "
+                                                 "which takes root outside containers")};
+}
+
+struct finding check_scheduler_counters(void)
+{
+    if (task_read(getpid(), getpid()).turns != 0)
+        return (struct finding){
+            .found = must_strdup("the scheduler counts each thread's running and waiting")};
+    return (struct finding){
+        STATUS_WARNING,
+        must_strdup("/proc/PID/schedstat is absent or empty"),
+        "without perf, only blocked threads get a verdict; with it, time that a hypervisor takes "
+        "looks like computing",
+        "use a kernel with CONFIG_SCHED_INFO",
     };
 }

@@ -70,6 +70,22 @@ enum verdict breach_verdict(struct round *round, const struct seen_breach *breac
     return round->ruling.verdict;
 }
 
+static void note_lacks(struct pending_incident *incident, enum verdict verdict,
+                       const struct stall_window *window)
+{
+    const json_t *cause = incident->cause;
+
+    if (verdict == VERDICT_BLOCKED && !window->stall)
+        incident_lacks(incident, "syscall", "the stall was over before the monitor looked");
+    else if (verdict == VERDICT_BLOCKED && window->has_ended && !window->host->sampler->wakers.cpus)
+        incident_lacks(incident, "woken_by", "it takes a monitor that is root, outside containers");
+    if (verdict == VERDICT_PREEMPTED && !json_object_get(cause, "preempted_by"))
+        incident_lacks(incident, "preempted_by",
+                       machine_sees_cpus(&window->host->sampler->machine)
+                           ? "no task in sight had the CPU for long; a CPU quota may have run out"
+                           : "no task was seen to have the CPU; root or CAP_PERFMON sees them all");
+}
+
 void incident_cause_gather(struct round *round, struct pending_incident *incident)
 {
     const struct seen_breach *breach = &incident->breach;
@@ -82,6 +98,7 @@ void incident_cause_gather(struct round *round, struct pending_incident *inciden
     if (judge_is_early(incident->rule, breach, incident->limit_ns))
         ruling = (struct ruling){VERDICT_UNKNOWN, "the lap was early, so nothing delayed it"};
     incident->cause = cause_json(ruling, &evidence, &window);
+    note_lacks(incident, ruling.verdict, &window);
 }
 
 /* The clock's rate may have been measured again since, which moves the duration a little. */

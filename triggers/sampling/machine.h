@@ -26,6 +26,11 @@ void machine_close(struct machine *machine);
 /* Starts recording who runs on each CPU, if that is allowed and has not begun. */
 void machine_watch_cpus(struct machine *machine);
 
+static inline bool machine_sees_cpus(const struct machine *machine)
+{
+    return machine->cpus && machine->cpus[0].is_open;
+}
+
 /* At most, at present. */
 uint32_t machine_descriptors(const struct machine *machine);
 

@@ -80,7 +80,7 @@ void rivals_note(const struct sampled_host *host, struct stall *stall)
     const struct machine *machine = &host->sampler->machine;
     const struct task_reading *reading = &stall->thread->reading;
 
-    if (machine->cpus && machine->cpus[0].is_open) {
+    if (machine_sees_cpus(machine)) {
         machine_visit_occupants(machine, reading->cpu, reading->time_ns - 1, reading->time_ns,
                                 add_rival, stall);
     } else if (stall->has_sought_rivals) {

@@ -90,6 +90,8 @@ void wakers_open(struct wakers *wakers, const struct machine *machine)
             perf_ring_map(&wakers->cpus[i], RING_BYTES_PER_CPU) != 0)
             perf_ring_close(&wakers->cpus[i]);
     }
+    if (!wakers->cpus[0].is_open)
+        wakers_close(wakers);
 }
 
 static void switch_all(const struct wakers *wakers, unsigned long request)
@@ -124,6 +126,7 @@ void wakers_close(struct wakers *wakers)
     for (uint32_t i = 0; i < wakers->cpu_count; i++)
         perf_ring_close(&wakers->cpus[i]);
     free(wakers->cpus);
+    *wakers = (struct wakers){0};
 }
 
 struct waking_record {

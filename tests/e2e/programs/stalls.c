@@ -1,6 +1,7 @@
 /*
  * stalls MS KIND...: plants a stall of each kind in turn, each in a span `stall` whose value is its
  * place. The function `guilty_KIND` takes the time. It fails if a call is ever interrupted.
+ * With HIDE in its environment, its owner may not look into it.
  */
 #include <err.h>
 #include <errno.h>
@@ -23,7 +24,7 @@
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 #define FRESH_BYTES (64U << 20)
 #define PAGE_BYTES 4096U
-#define SETTLING_MS 30
+#define SETTLING_MS 20
 #define LONGEST_REALTIME_MS 100
 
 SLOWTRAP_PROBE(stall, "stall", "place");
@@ -153,14 +154,14 @@ static void plant_deadlock(void)
 static int become_realtime(void)
 {
     if (stall_ms > LONGEST_REALTIME_MS)
-        errx(1, "too long for a realtime thread");
+        return -1;
     return sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){7});
 }
 
 static void *rival(void *unused)
 {
     prctl(PR_SET_NAME, "rival");
-    become_realtime(); /* without the right, its victim's idle policy is enough */
+    become_realtime(); /* failing that, its victim's idle policy is enough */
     sem_post(&is_ready);
     sem_wait(&may_go);
     guilty_spin();
@@ -190,7 +191,7 @@ static void *victim(void *unused)
     const pthread_t thread = start(rival);
 
     sleep_ms(SETTLING_MS);
-    if (geteuid() != 0)
+    if (geteuid() != 0 || stall_ms > LONGEST_REALTIME_MS)
         sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
     timed(await_rival);
     pthread_join(thread, NULL);
@@ -221,11 +222,6 @@ static void await_line(void)
         err(1, "wait");
 }
 
-static void hide(void)
-{
-    prctl(PR_SET_DUMPABLE, 0);
-}
-
 static const struct {
     const char *name;
     void (*guilty)(void); /* or NULL, and then: */
@@ -241,7 +237,7 @@ static const struct {
 int main(int argc, char **argv)
 {
     if (getenv("HIDE"))
-        hide();
+        prctl(PR_SET_DUMPABLE, 0);
     stall_ms = strtoull(argv[1], NULL, 10);
     sem_init(&is_ready, 0, 0);
     sem_init(&may_go, 0, 0);

@@ -122,7 +122,7 @@ static int run(int argc, char **argv)
     struct options options = {DEFAULT_OUTPUT_FOLDER, DEFAULT_REPORT, NULL, true};
 
     for (int option; (option = getopt_long(argc, argv, ":o:h", known, NULL)) != -1;) {
-        if (option == 'o')
+        if (option == 'o' && optarg)
             options.output = optarg;
         else if (option == 's')
             options.source = optarg;

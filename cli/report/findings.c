@@ -1,6 +1,5 @@
 #include "cli/report/findings.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,43 +7,25 @@
 #include "cli/views/phrases.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
+#include "triggers/query/facets.h"
 #include "triggers/store/fields.h"
-
-/* The innermost frame that has a line, or else the innermost. */
-static json_t *site_in(const json_t *owner)
-{
-    const json_t *stack = json_object_get(owner, "stack");
-    json_t *frame;
-    size_t i;
-
-    json_array_foreach(stack, i, frame) {
-        if (field_count(frame, "line"))
-            return frame;
-    }
-    return json_array_get(stack, 0);
-}
-
-/* A keyed operation is known by where it began: many kinds of work end in one place. */
-static json_t *call_site(const json_t *incident)
-{
-    json_t *began = site_in(json_object_get(incident, "began"));
-
-    return began ? began : site_in(incident);
-}
 
 static char *group_of(const json_t *incident)
 {
-    const json_t *site = call_site(incident);
-    const char *probe = field_text(incident, "probe", NULL);
+    const struct item item = item_of_json(incident);
+    char *made = NULL;
 
-    if (!probe)
+    if (!item.probe)
         return must_format("%s\n%s\n%s", field_text(incident, "kind", ""),
                            field_text(incident, "process", ""),
                            field_text(incident, "signal_name", ""));
-    return must_format("%s\n%s\n%s\n%" PRIu64 "\n%s", probe, field_text(site, "function", ""),
-                       field_text(site, "file", field_text(site, "module", "")),
-                       field_count(site, "line"),
-                       field_text(json_object_get(incident, "cause"), "verdict", ""));
+
+    char *group = must_format("%s\n%s\n%s", item.probe,
+                              facet_place(&(struct facet){.kind = FACET_SITE}, &item, &made).text,
+                              field_text(json_object_get(incident, "cause"), "verdict", ""));
+
+    free(made);
+    return group;
 }
 
 static double severity_of(const json_t *incident)
@@ -85,8 +66,8 @@ static json_t *summary_json(const json_t *incident)
     return json_pack("{sosososO?so}", "headline",
                      take_text(phrase_headline(incident, json_object_get(incident, "typical_ns"))),
                      "values", take_text(phrase_values(json_object_get(incident, "values"))),
-                     "limit", count_json(incident_limit_ns(incident)), "site", call_site(incident),
-                     "fields", fields);
+                     "limit", count_json(incident_limit_ns(incident)), "site",
+                     incident_call_site(incident), "fields", fields);
 }
 
 void findings_add(struct findings *findings, const struct incident *incident)

@@ -1,20 +1,16 @@
 #include "cli/report/plots.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "cli/report/cloud.h"
 #include "cli/report/page.h"
 #include "triggers/base/memory.h"
+#include "triggers/query/source.h"
 #include "triggers/store/fields.h"
 
 /* Programs may give one probe's values different names. */
 #define MAX_VALUE_NAMES (2 * MAX_VALUES)
-#define MAX_LINE_BYTES 16384
 
 struct plot {
     struct cloud over_time; /* x is Unix time in milliseconds */
@@ -83,13 +79,13 @@ void plots_add_call(struct plots *plots, const struct event *event)
     struct plot *plot = plot_of(plots, json_string_value(probe));
 
     for (unsigned i = 0; i < MAX_VALUES && event->values[i].type != VALUE_NONE; i++) {
-        json_t *name = text_json(trace_probe_value_name(event->probe, i));
-        json_t *value = value_json(&event->values[i]);
-        double x;
+        if (event->values[i].type == VALUE_POINTER)
+            continue;
 
-        if (magnitude_of(value, &x))
-            add_value(plot, json_string_value(name), x, event->duration_ns, false);
-        json_decref(value);
+        json_t *name = text_json(trace_probe_value_name(event->probe, i));
+
+        add_value(plot, json_string_value(name), value_as_double(&event->values[i]),
+                  event->duration_ns, false);
         json_decref(name);
     }
     json_decref(probe);
@@ -122,49 +118,20 @@ void plots_add_incident(struct plots *plots, const json_t *incident)
     add_breach(plots, incident);
 }
 
-static bool add_line(struct plots *plots, const char *line)
+static void add_logged(const struct item *item, void *plots)
 {
-    json_t *breach = json_loads(line, 0, NULL);
-    struct tm date = {0};
-    const char *fraction = strptime(field_text(breach, "time", ""), "%Y-%m-%dT%H:%M:%S", &date);
-    struct plot *plot = fraction ? add_breach(plots, breach) : NULL;
+    struct plot *plot = add_breach(plots, item->json);
 
-    if (plot) {
-        const double seconds =
-            (double)timegm(&date) + (*fraction == '.' ? strtod(fraction, NULL) : 0);
-
-        cloud_add(&plot->over_time, seconds * 1e3, field_count(breach, "duration_ns"), true);
-    }
-    json_decref(breach);
-    return plot != NULL;
+    if (plot && item->unix_ns != 0)
+        cloud_add(&plot->over_time, (double)item->unix_ns / 1e6, item->duration_ns, true);
 }
 
-static uint64_t add_log_file(struct plots *plots, const char *folder, const char *name)
+void plots_add_log(struct plots *plots, const char *folder)
 {
-    char *path = must_format("%s/%s", folder, name);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    struct stat status;
-    FILE *in =
-        fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r") : NULL;
-    uint64_t unread = 0;
+    struct error error;
 
-    free(path);
-    if (!in) {
-        if (fd >= 0)
-            close(fd);
-        return 0;
-    }
-    for (char line[MAX_LINE_BYTES]; fgets(line, sizeof(line), in);)
-        unread += !add_line(plots, line);
-    fclose(in);
-    return unread;
-}
-
-uint64_t plots_add_log(struct plots *plots, const char *folder)
-{
-    const uint64_t unread = add_log_file(plots, folder, "breaches.log.1");
-
-    return unread + add_log_file(plots, folder, "breaches.log");
+    if (source_visit_breaches(folder, &(struct selection){0}, add_logged, plots, &error) < 0)
+        say("%s", error.message);
 }
 
 static json_t *finish_plot(struct plot *plot)

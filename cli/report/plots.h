@@ -17,8 +17,8 @@ void plots_add_call(struct plots *plots, const struct event *event);
 
 void plots_add_incident(struct plots *plots, const json_t *incident);
 
-/* Adds an output folder's log of breaches. Returns how many of its lines could not be read. */
-uint64_t plots_add_log(struct plots *plots, const char *folder);
+/* Adds an output folder's log of breaches. */
+void plots_add_log(struct plots *plots, const char *folder);
 
 /* Writes a block per probe and frees `plots`. Returns a new array of page/data.js's `Probe`. */
 json_t *plots_finish(struct plots *plots, struct stats *stats, FILE *out);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/report/page.h"
 #include "cli/report/profile.h"
@@ -76,7 +75,7 @@ static json_t *name_json(const char *path)
 }
 
 static json_t *detail_json(const struct entry *entry, size_t budget, struct plots *plots,
-                           struct quotes *quotes)
+                           struct quotes *quotes, struct progress *progress)
 {
     struct incident incident;
     struct error error;
@@ -97,7 +96,7 @@ static json_t *detail_json(const struct entry *entry, size_t budget, struct plot
 
     json_t *detail =
         json_pack("{sosOsoso?}", "name", name_json(entry->path), "fields", incident.json, "profile",
-                  profile, "timeline", timeline_json(&incident, budget, plots));
+                  profile, "timeline", timeline_json(&incident, budget, plots, progress));
 
     incident_free(&incident);
     return detail;
@@ -108,20 +107,18 @@ static json_t *write_incidents(const struct findings *findings, struct plots *pl
                                struct quotes *quotes, FILE *out)
 {
     const size_t shown = findings->count < MAX_INCIDENTS ? findings->count : MAX_INCIDENTS;
-    const bool shows_progress = isatty(STDERR_FILENO);
+    struct progress progress = progress_start(true);
     json_t *summaries = json_array();
 
     for (size_t i = 0; i < shown; i++) {
         const size_t share = SHARED_SLICES / shown;
         const size_t budget = i < FULL_TIMELINES || share > FULL_SLICES ? FULL_SLICES : share;
 
-        if (shows_progress)
-            fprintf(stderr, "incident %zu of %zu\r", i + 1, shown);
-        page_block(out, "incident", i, detail_json(&findings->entries[i], budget, plots, quotes));
+        page_block(out, "incident", i,
+                   detail_json(&findings->entries[i], budget, plots, quotes, &progress));
         json_array_append(summaries, findings->entries[i].summary);
     }
-    if (shows_progress)
-        fprintf(stderr, "%*s\r", (int)strlen("incident 500 of 500"), "");
+    progress_end(&progress);
     return summaries;
 }
 
@@ -144,9 +141,11 @@ json_t *report_write(struct report *report, struct quotes *quotes, FILE *out)
     struct plots *plots = plots_new();
 
     page_begin(out);
+    if (report->folder)
+        plots_add_log(plots, report->folder);
 
     json_t *incidents = write_incidents(findings, plots, quotes, out);
-    const uint64_t unread_lines = report->folder ? plots_add_log(plots, report->folder) : 0;
+
     json_t *quoted = quotes_read(quotes);
     json_t *json =
         json_pack("{sssoso}", "version", SLOWTRAP_VERSION, "findings",
@@ -157,7 +156,6 @@ json_t *report_write(struct report *report, struct quotes *quotes, FILE *out)
     json_object_set_new(json, "probes", plots_finish(plots, &report->stats, out));
     json_object_set_new(json, "losses", losses_json(&report->stats));
     json_object_set_new(json, "lacksStats", json_boolean(report->lacks_stats));
-    json_object_set_new(json, "unreadLines", count_json(unread_lines));
     json_object_set(json, "quotes", quoted);
     page_block(out, "report", 0, json);
     page_end(out);

@@ -1,7 +1,6 @@
 #include "cli/report/timeline.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,80 +8,18 @@
 #include "cli/report/slices.h"
 #include "cli/views/phrases.h"
 #include "triggers/base/memory.h"
+#include "triggers/export/pending.h"
 #include "triggers/store/fields.h"
 #include "triggers/trace/reader.h"
-
-/* A begin beyond these is drawn by itself, and not joined to its end. */
-#define MAX_OPEN 100000U
 
 struct timeline {
     struct slices slices;
     struct plots *plots;
-    const char *slow_id; /* or NULL */
-    json_t *threads;     /* names, by thread ID */
-    void *open;          /* a tsearch() tree of the begins that wait for their end */
-    size_t open_count;
+    const char *slow_id;  /* or NULL */
+    json_t *threads;      /* names, by thread ID */
+    struct pending *open; /* the begins that wait for their end */
+    struct progress *progress;
 };
-
-static int by_operation(const void *left, const void *right)
-{
-    const struct event *a = &((const struct slice *)left)->event;
-    const struct event *b = &((const struct slice *)right)->event;
-
-    if (a->probe != b->probe)
-        return (uintptr_t)a->probe < (uintptr_t)b->probe ? -1 : 1;
-    if (a->key.size != b->key.size)
-        return a->key.size - b->key.size;
-    return memcmp(a->key.bytes, b->key.bytes, a->key.size ? a->key.size : sizeof(a->key.id));
-}
-
-/* Returns the begin of the slice's operation, to free(), or NULL. */
-static struct slice *take_begin(struct timeline *timeline, const struct slice *slice)
-{
-    struct slice *const *node = tfind(slice, &timeline->open, by_operation);
-    struct slice *begin = node ? *node : NULL;
-
-    if (begin) {
-        tdelete(slice, &timeline->open, by_operation);
-        timeline->open_count--;
-    }
-    return begin;
-}
-
-static void add_unended(struct timeline *timeline, const struct slice *slice)
-{
-    struct slice *begin = take_begin(timeline, slice);
-
-    if (begin)
-        slices_add(&timeline->slices, begin);
-    free(begin);
-}
-
-static void await_end(struct timeline *timeline, const struct slice *slice)
-{
-    struct slice *begin = must_calloc(1, sizeof(*begin));
-
-    *begin = *slice;
-    add_unended(timeline, slice);
-    if (timeline->open_count < MAX_OPEN && tsearch(begin, &timeline->open, by_operation)) {
-        timeline->open_count++;
-        return;
-    }
-    slices_add(&timeline->slices, begin);
-    free(begin);
-}
-
-static void join_begin(struct timeline *timeline, struct slice *end)
-{
-    struct slice *begin = take_begin(timeline, end);
-
-    if (begin) {
-        end->began_tid = begin->tid;
-        if (end->event.values[0].type == VALUE_NONE)
-            memcpy(end->event.values, begin->event.values, sizeof(end->event.values));
-    }
-    free(begin);
-}
 
 static bool is_essential(const struct timeline *timeline, const struct event *event)
 {
@@ -92,21 +29,45 @@ static bool is_essential(const struct timeline *timeline, const struct event *ev
            strcmp(operation_key_text(&event->key).chars, timeline->slow_id) == 0;
 }
 
-static void add_event(struct timeline *timeline, const struct event *event, int32_t tid)
+static void add_slice(struct timeline *timeline, const struct event *event, int32_t tid,
+                      int32_t began_tid)
 {
-    struct slice slice = {*event, tid, tid, .is_essential = is_essential(timeline, event)};
+    const struct slice slice = {*event, tid, began_tid,
+                                .is_essential = is_essential(timeline, event)};
 
-    if (event->kind == EVENT_BEGIN) {
-        await_end(timeline, &slice);
+    slices_add(&timeline->slices, &slice);
+    if (event_traits[event->kind].has_duration)
+        plots_add_call(timeline->plots, event);
+}
+
+/* A begin that will not be joined to an end is drawn by itself. */
+static void add_unended(struct timeline *timeline, struct pending_operation *operation)
+{
+    add_slice(timeline, &operation->begin, operation->thread.tid, operation->thread.tid);
+    pending_remove(timeline->open, operation);
+}
+
+static void add_event(struct timeline *timeline, struct event *event,
+                      const struct trace_thread *thread)
+{
+    const bool pairs = event_traits[event->kind].has_key && event->kind != EVENT_STAGE;
+    const struct item item = {
+        .probe = pairs ? event->probe->name : NULL, .thread = *thread, .event = event};
+    struct pending_operation *begun = pairs ? pending_find(timeline->open, &item) : NULL;
+
+    if (begun && event->kind == EVENT_END) {
+        if (event->values[0].type == VALUE_NONE)
+            memcpy(event->values, begun->begin.values, sizeof(event->values));
+        add_slice(timeline, event, thread->tid, begun->thread.tid);
+        pending_remove(timeline->open, begun);
         return;
     }
-    if (event->kind == EVENT_END)
-        join_begin(timeline, &slice);
-    if (event->kind == EVENT_CANCEL)
-        add_unended(timeline, &slice);
-    if (event_traits[event->kind].has_duration)
-        plots_add_call(timeline->plots, &slice.event);
-    slices_add(&timeline->slices, &slice);
+    if (begun)
+        add_unended(timeline, begun);
+    if (event->kind == EVENT_BEGIN && timeline->open->count < MAX_PENDING)
+        pending_add(timeline->open, &item);
+    else
+        add_slice(timeline, event, thread->tid, thread->tid);
 }
 
 static void add_thread(struct timeline *timeline, const struct trace_thread *thread)
@@ -161,21 +122,26 @@ static json_t *read_slices(struct timeline *timeline, struct trace_reader *reade
 
     while ((*result = trace_reader_next(reader, &event, &thread, error)) > 0) {
         add_thread(timeline, thread);
-        add_event(timeline, &event, thread->tid);
+        add_event(timeline, &event, thread);
+        progress_step(timeline->progress);
     }
-    while (timeline->open)
-        add_unended(timeline, *(struct slice **)timeline->open);
+    while (timeline->open->count > 0)
+        add_unended(timeline, TAILQ_FIRST(&timeline->open->oldest_first));
     slices_finish(slices);
     for (size_t i = 0; i < slices->count; i++)
         json_array_append_new(json, slice_json(&slices->items[i], slices->slow_begin_ns));
     return json;
 }
 
-json_t *timeline_json(const struct incident *incident, size_t budget, struct plots *plots)
+json_t *timeline_json(const struct incident *incident, size_t budget, struct plots *plots,
+                      struct progress *progress)
 {
     const uint64_t end_ns = field_count(incident->json, "monotonic_ns");
     struct timeline timeline = {
-        .slices = {budget, end_ns - field_count(incident->json, "duration_ns"), end_ns},
+        .slices = {.budget = budget,
+                   .slow_begin_ns = end_ns - field_count(incident->json, "duration_ns"),
+                   .slow_end_ns = end_ns},
+        .progress = progress,
         .plots = plots,
         .slow_id = field_text(incident->json, "id", NULL),
     };
@@ -188,6 +154,7 @@ json_t *timeline_json(const struct incident *incident, size_t budget, struct plo
         return NULL;
     }
     timeline.threads = json_object();
+    timeline.open = pending_create();
 
     int result = trace_reader_open(path, &reader, &error);
     const bool is_open = result == 0;
@@ -198,6 +165,7 @@ json_t *timeline_json(const struct incident *incident, size_t budget, struct plo
     if (result < 0)
         say("%s", error.message);
     slices_free(&timeline.slices);
+    free(timeline.open);
     free(path);
     return json_pack("{sosososb}", "threads", timeline.threads, "slices", slices, "total",
                      count_json(timeline.slices.added), "damaged", result < 0);

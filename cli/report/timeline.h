@@ -3,12 +3,14 @@
 #define CLI_REPORT_TIMELINE_H
 
 #include "cli/report/plots.h"
+#include "triggers/base/progress.h"
 #include "triggers/store/reading.h"
 
 /*
  * Returns a new `Timeline` of page/data.js with at most `budget` slices, or NULL if the incident
  * has no trace. Every call of the history also goes into `plots`.
  */
-json_t *timeline_json(const struct incident *incident, size_t budget, struct plots *plots);
+json_t *timeline_json(const struct incident *incident, size_t budget, struct plots *plots,
+                      struct progress *progress);
 
 #endif

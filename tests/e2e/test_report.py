@@ -60,7 +60,6 @@ def test_a_thinned_plot_keeps_its_outliers_and_its_count(slowtrap):
     assert kept >= {*outliers[:-1], ("NaN", 2000)}
     assert sum(point[2] for point in cloud["points"]) == cloud["total"] == len(points) - 1
     assert {point[0] for point in data["probe-0"]["overTime"]["points"]} == {1735787045500}
-    assert data["report-0"]["unreadLines"] == 1
 
 
 def test_a_thinned_timeline_keeps_the_longest_and_the_nearest(slowtrap, actor):

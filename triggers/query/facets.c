@@ -145,11 +145,16 @@ static int64_t magnitude(const struct item *item, const char *name)
 }
 
 /* Where a keyed operation began says more than where it ended, if it did. */
-static char *call_site(const json_t *incident)
+json_t *incident_call_site(const json_t *incident)
 {
     const json_t *began = json_object_get(json_object_get(incident, "began"), "stack");
-    const json_t *frame =
-        json_array_get(json_array_size(began) ? began : json_object_get(incident, "stack"), 0);
+
+    return json_array_get(json_array_size(began) ? began : json_object_get(incident, "stack"), 0);
+}
+
+static char *call_site(const json_t *incident)
+{
+    const json_t *frame = incident_call_site(incident);
     const char *function = field_text(frame, "function", "?");
     const char *file = field_text(frame, "file", NULL);
 

@@ -37,6 +37,9 @@ int grouping_parse(const char *text, struct grouping *grouping, struct error *er
 bool grouping_has(const struct grouping *grouping, enum facet_kind kind);
 bool grouping_is_by_probe(const struct grouping *grouping);
 
+/* The innermost frame, or NULL; for a keyed operation, of the stack where it began. */
+json_t *incident_call_site(const json_t *incident);
+
 /* The text is borrowed from the item, or from `*made`, which is then replaced and is to free(). */
 struct place facet_place(const struct facet *facet, const struct item *item, char **made);
 

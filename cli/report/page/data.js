@@ -55,7 +55,6 @@
  * @property {Probe[]} probes
  * @property {string[]} losses
  * @property {boolean} lacksStats
- * @property {number} unreadLines of the log of breaches
  * @property {Quote[]} quotes
  */
 

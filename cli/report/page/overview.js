@@ -93,7 +93,6 @@ function gapList() {
     const gaps = [
         gap(incidents, "incident", "not shown: the report keeps the worst of each finding"),
         gap(report.findingCount - report.findings.length, "lesser finding", "not shown"),
-        gap(report.unreadLines, "damaged line", "in the log of breaches"),
         report.lacksStats ? "the statistics could not be read" : "",
         ...report.probes.map(({dropped, name}) => gap(dropped, "call", `of ${name} dropped`)),
         ...report.losses,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/views/cause.h"
 #include "cli/views/phrases.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
@@ -37,37 +38,48 @@ static double severity_of(const json_t *incident)
     return strcmp(kind, "manual") == 0 ? -1 : incident_excess(incident);
 }
 
-/* Frees `text`. */
-static json_t *take_text(char *text)
+/* Frees `phrase`, which may be NULL. */
+static void set_phrase(json_t *object, const char *key, char *phrase)
 {
-    json_t *json = text_json(text);
+    json_object_set_new(object, key, text_json(phrase ? phrase : ""));
+    free(phrase);
+}
 
-    free(text);
-    return json;
+/* The stage that took most of the time, or NULL. */
+static json_t *main_stage(const json_t *incident)
+{
+    json_t *stage;
+    size_t i;
+
+    json_array_foreach(json_object_get(incident, "stages"), i, stage) {
+        if (field_count(stage, "duration_ns") > field_count(incident, "duration_ns") / 2)
+            return stage;
+    }
+    return NULL;
 }
 
 static json_t *summary_json(const json_t *incident)
 {
-    static const char *const copied[] = {"kind", "probe",       "process", "thread", "time",
-                                         "call", "duration_ns", "id",      "file"};
+    static const char *const copied[] = {"probe", "process",     "thread", "time",
+                                         "call",  "duration_ns", "id",     "file"};
+    const json_t *cause = json_object_get(incident, "cause");
     json_t *fields = json_object();
-    json_t *cause = json_object_get(incident, "cause");
+    json_t *json = json_object();
 
     for (size_t i = 0; i < COUNT_OF(copied); i++) {
         if (json_object_get(incident, copied[i]))
             json_object_set(fields, copied[i], json_object_get(incident, copied[i]));
     }
-    if (json_is_object(cause)) {
-        json_t *brief = json_copy(cause);
-
-        json_object_del(brief, "states");
-        json_object_set_new(fields, "cause", brief);
-    }
-    return json_pack("{sosososO?so}", "headline",
-                     take_text(phrase_headline(incident, json_object_get(incident, "typical_ns"))),
-                     "values", take_text(phrase_values(json_object_get(incident, "values"))),
-                     "limit", count_json(incident_limit_ns(incident)), "site",
-                     incident_call_site(incident), "fields", fields);
+    set_phrase(json, "headline",
+               phrase_headline(incident, json_object_get(incident, "typical_ns")));
+    set_phrase(json, "values", phrase_values(json_object_get(incident, "values")));
+    set_phrase(json, "cause", cause_phrase(cause));
+    json_object_set_new(json, "verdict", text_json(field_text(cause, "verdict", "")));
+    json_object_set_new(json, "limit", count_json(incident_limit_ns(incident)));
+    json_object_set(json, "site", incident_call_site(incident));
+    json_object_set(json, "stage", main_stage(incident));
+    json_object_set_new(json, "fields", fields);
+    return json;
 }
 
 void findings_add(struct findings *findings, const struct incident *incident)

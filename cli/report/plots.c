@@ -59,6 +59,17 @@ static void add_value(struct plot *plot, const char *name, double x, uint64_t du
     }
 }
 
+static double number_of(const struct value *value)
+{
+    if (value->type == VALUE_SIGNED)
+        return (double)(int64_t)value->low;
+    if (value->type == VALUE_UNSIGNED)
+        return (double)value->low;
+    if (value->type == VALUE_DOUBLE || value->type == VALUE_FLOAT)
+        return value_as_double(value);
+    return strtod(value_text(value).chars, NULL);
+}
+
 /* A pointer has no magnitude worth plotting. */
 static bool magnitude_of(const json_t *value, double *x)
 {
@@ -84,8 +95,8 @@ void plots_add_call(struct plots *plots, const struct event *event)
 
         json_t *name = text_json(trace_probe_value_name(event->probe, i));
 
-        add_value(plot, json_string_value(name), value_as_double(&event->values[i]),
-                  event->duration_ns, false);
+        add_value(plot, json_string_value(name), number_of(&event->values[i]), event->duration_ns,
+                  false);
         json_decref(name);
     }
     json_decref(probe);

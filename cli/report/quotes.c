@@ -120,15 +120,14 @@ static char *locate(const struct quotes *quotes, const char *file)
     return path;
 }
 
-/* Returns the text to free(), or NULL if it is not a regular file of text and of modest size. */
-static char *read_text(const char *path, struct stat *status)
+char *read_text(const char *path, off_t max_bytes, struct stat *status)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
     char *text = NULL;
 
     if (fd < 0)
         return NULL;
-    if (fstat(fd, status) == 0 && S_ISREG(status->st_mode) && status->st_size <= MAX_FILE_BYTES) {
+    if (fstat(fd, status) == 0 && S_ISREG(status->st_mode) && status->st_size <= max_bytes) {
         const size_t size = (size_t)status->st_size;
 
         text = must_calloc(size + 1, 1);
@@ -179,7 +178,7 @@ json_t *quotes_read(const struct quotes *quotes)
     json_object_foreach(quotes->wanted, file, places) {
         struct stat status;
         char *path = locate(quotes, file);
-        char *text = path ? read_text(path, &status) : NULL;
+        char *text = path ? read_text(path, MAX_FILE_BYTES, &status) : NULL;
 
         if (text)
             json_array_append_new(json, json_pack("{sssosIso}", "file", file, "from",

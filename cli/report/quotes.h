@@ -9,6 +9,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "triggers/base/error.h"
 
@@ -31,5 +32,8 @@ void quotes_want(struct quotes *quotes, const json_t *frames);
 json_t *quotes_read(const struct quotes *quotes);
 
 void quotes_close(struct quotes *quotes);
+
+/* To free(); NULL for a link, or for anything but a regular file without zero bytes. */
+char *read_text(const char *path, off_t max_bytes, struct stat *status);
 
 #endif

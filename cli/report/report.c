@@ -17,6 +17,7 @@
 #define SHARED_SLICES 100000U
 #define FULL_SLICES 6000U
 #define FULL_TIMELINES 5U
+#define MAX_REPRODUCER_BYTES 16384
 
 static void add_incident(const struct incident *incident, void *findings)
 {
@@ -74,6 +75,19 @@ static json_t *name_json(const char *path)
     return name;
 }
 
+/* By its fixed name, and not by the one that the incident gives, which could lead anywhere. */
+static json_t *reproducer_json(const char *folder)
+{
+    struct stat status;
+    char *path = must_format("%s/reproduce.c", folder);
+    char *text = read_text(path, MAX_REPRODUCER_BYTES, &status);
+    json_t *json = text_json(text ? text : "");
+
+    free(text);
+    free(path);
+    return json;
+}
+
 static json_t *detail_json(const struct entry *entry, size_t budget, struct plots *plots,
                            struct quotes *quotes, struct progress *progress)
 {
@@ -95,8 +109,9 @@ static json_t *detail_json(const struct entry *entry, size_t budget, struct plot
     quotes_want(quotes, json_object_get(profile, "frames"));
 
     json_t *detail =
-        json_pack("{sosOsoso?}", "name", name_json(entry->path), "fields", incident.json, "profile",
-                  profile, "timeline", timeline_json(&incident, budget, plots, progress));
+        json_pack("{sososOsoso?}", "name", name_json(entry->path), "reproducer",
+                  reproducer_json(entry->path), "fields", incident.json, "profile", profile,
+                  "timeline", timeline_json(&incident, budget, plots, progress));
 
     incident_free(&incident);
     return detail;

@@ -88,6 +88,32 @@ def test_an_operation_is_one_slice_from_the_thread_that_began_it(slowtrap, actor
     assert abs(start) < 1e5 and duration == pytest.approx(incident["duration_ns"], rel=0.01)
 
 
+def test_values_of_every_type_are_plotted_as_numbers(slowtrap, build):
+    program = build("""#include <slowtrap.h>
+        #include <unistd.h>
+        SLOWTRAP_PROBE(a, "a", "signed", "unsigned", "float", "pointer");
+        SLOWTRAP_PROBE(b, "b", "double", "long");
+        int main(void) {
+            { SLOWTRAP_SCOPE(a, -3, 1UL << 63, 0.5f, (void *)16); }
+            { SLOWTRAP_SCOPE(b, 1e300, 2.5L); usleep(20000); }
+        }""")
+    slowtrap("run", "-t", "a=60s", "-t", "b=5ms", "--", program)
+    data = report(slowtrap)
+    plots = data["probe-0"]["values"] + data["probe-1"]["values"]
+    assert {plot["name"]: {p[0] for p in plot["cloud"]["points"]} for plot in plots} == {
+        "signed": {-3}, "unsigned": {2**63}, "float": {0.5}, "double": {1e300}, "long": {2.5},
+    }  # fmt: skip
+
+
+def test_a_reproducer_comes_only_from_the_incidents_own_file(slowtrap):
+    (slowtrap.folder / "other.c").write_text("private words")
+    cause = {"verdict": "arguments", "replay": {"program": "../../other.c"}}
+    (plant(slowtrap.out, "a", cause=cause) / "reproduce.c").symlink_to("../../other.c")
+    (plant(slowtrap.out, "b", cause=cause) / "reproduce.c").write_text("int main;")
+    data = report(slowtrap)
+    assert {data[f"incident-{i}"]["reproducer"] for i in (0, 1)} == {"", "int main;"}
+
+
 def test_only_lines_around_a_frame_are_quoted_and_the_file_is_named(slowtrap):
     (slowtrap.folder / "db.c").write_text(SOURCE)
     plant(slowtrap.out, "one", stack=[frame(slowtrap.folder / "db.c", 10)])

@@ -170,7 +170,7 @@ def test_verdict_states_and_flames(slowtrap, view):
     samples += [sample("flush", tid=9, holder=True)] * 5
     plant(slowtrap.out, "one", cause=CAUSE, samples=samples)
     page = view()
-    assert "blocked in futex, on a mutex held by logger (9)" in text(page, ".finding")
+    assert "blocked in futex, for a mutex held by logger (9)" in text(page, ".finding")
     page.click(".finding a")
     assert page.texts(".answer .legend span") == ["500 ns on a CPU (25%)", "1.5 µs blocked (75%)"]
     assert "in 3 of 4 samples" in text(page) and "9, which held the mutex" in text(page)

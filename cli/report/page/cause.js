@@ -8,58 +8,21 @@ const STATES = new Map([
     ["unaccounted", "unaccounted for"],
 ]);
 
-/** @param {Fields} cause @returns {string} */
-function argumentsSentence(cause) {
-    const ns = asNumber(asFields(cause.replay).duration_ns);
-    const replayed = ns ? `replayed by itself, it takes ${durationText(ns)}` : "";
+/** @param {Summary} summary @returns {?HTMLElement} */
+function verdictLine({verdict, cause}) {
+    const evidence = cause.slice(verdict.length).replace(/^[:,]/, "");
 
-    return joined(": ", "The call is slow for these arguments", replayed);
+    return verdict ? html("p", "verdict", html("span", "badge", verdict), evidence) : null;
 }
 
-/** @param {Fields} cause @returns {string} */
-function faultsSentence(cause) {
-    return `The thread took ${cause.faults_at_least === true ? "at least " : ""}` +
-        `${countText(asNumber(cause.minor_faults))} minor and ` +
-        `${countText(asNumber(cause.major_faults))} major page faults`;
-}
+/** @param {Summary} summary @returns {?HTMLElement} */
+function stageLine({stage, fields}) {
+    const {name, duration_ns, thread} = asFields(stage);
+    const share = percentText(asNumber(duration_ns), asNumber(fields.duration_ns) || 1);
+    const text =
+        joined(", started on ", `${share} of it in the stage “${asText(name)}”`, asText(thread));
 
-/** @param {Fields} cause @returns {string} */
-function blockedSentence(cause) {
-    return joined(
-        ", ", joined(" in ", "The thread was blocked", asText(cause.syscall)),
-        led("on a mutex held by", taskText(cause.holder)),
-        led("and was woken by", taskText(cause.woken_by)));
-}
-
-/** @param {Fields} cause @returns {string} */
-function computeSentence(cause) {
-    const first = asList(cause.functions)[0];
-
-    return joined(", most often in ", "The thread was computing", first ? functionText(first) : "");
-}
-
-/** @type {Map<string, (cause: Fields) => string>} */
-const SENTENCES = new Map([
-    ["arguments", argumentsSentence],
-    ["compute", computeSentence],
-    ["blocked", blockedSentence],
-    ["faults", faultsSentence],
-    [
-        "preempted",
-        (cause) => joined(" to ", "The thread lost its CPU", taskText(cause.preempted_by))
-    ],
-    ["interrupted", () => "An interrupt or the hypervisor took the time"],
-    ["unknown", () => "The cause is not known"],
-]);
-
-/** @param {Fields} cause @returns {?HTMLElement} */
-function verdictLine(cause) {
-    const verdict = asText(cause.verdict);
-    const sentence = joined(": ", SENTENCES.get(verdict)?.(cause) ?? "", asText(cause.reason));
-
-    if (!verdict)
-        return null;
-    return html("p", "verdict", html("span", "badge", verdict), " ", sentence && `${sentence}.`);
+    return stage ? html("p", "", text) : null;
 }
 
 /** @param {Fields} cause @returns {?HTMLElement} */

@@ -13,7 +13,10 @@
  * @property {string} headline
  * @property {string} values
  * @property {number} limit 0 if there is none
+ * @property {string} verdict
+ * @property {string} cause the verdict with its evidence
  * @property {unknown} site a frame
+ * @property {unknown} stage the one that took most of the time
  * @property {Fields} fields only a few
  */
 
@@ -86,7 +89,14 @@
  * @typedef {{frames: unknown[], stacks: Stack[]}} Profile
  */
 
-/** @typedef {{name: string, fields: Fields, profile: Profile, timeline: ?Timeline}} Detail */
+/**
+ * @typedef {object} Detail
+ * @property {string} name of the incident's folder
+ * @property {Fields} fields all but the samples
+ * @property {Profile} profile
+ * @property {?Timeline} timeline
+ * @property {string} reproducer a C program, or ""
+ */
 
 /** @param {string} id @returns {unknown} */
 function readBlock(id) {

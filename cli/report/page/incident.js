@@ -90,11 +90,11 @@ function threadsSection(fields) {
     return section("All threads", ...items);
 }
 
-/** @param {Fields} fields @returns {?HTMLElement} */
-function reproducerSection(fields) {
-    const program = asText(asFields(asFields(fields.cause).replay).reproducer);
-
-    return program ? section("Reproducer", html("pre", "source", program)) : null;
+/** @param {Detail} detail @returns {?HTMLElement} */
+function reproducerSection({reproducer}) {
+    return reproducer
+        ? section("Reproducer", folded("reproduce.c", () => html("pre", "source", reproducer)))
+        : null;
 }
 
 /** @param {Fields} fields @returns {?HTMLElement} */
@@ -126,15 +126,17 @@ function incidentPage(summary, index) {
     return [
         html("h1", "", ...headline(summary)),
         callText(summary) && html("p", "lead", html("code", "call", callText(summary))),
-        html("div", "card answer", verdictLine(cause), splitBar(cause), factList(detail)),
+        html("div", "card answer", verdictLine(summary), splitBar(cause), factList(detail)),
         stagesSection(fields),
         inFlightSection(fields),
         samplesSection(detail),
-        section(hasEnded ? "Where it ended" : "Stack", stackList(fields, fields.time)),
-        section("Where it began", stackList(asFields(fields.began), fields.time)),
+        html(
+            "div", "stacks",
+            section("Where it began", stackList(asFields(fields.began), fields.time)),
+            section(hasEnded ? "Where it ended" : "Stack", stackList(fields, fields.time))),
         timelineSection(detail),
         inputsSection(fields),
-        reproducerSection(fields),
+        reproducerSection(detail),
         threadsSection(fields),
         missingSection(fields),
         html(

@@ -10,6 +10,18 @@ function keyLink(href, text, key) {
     return html("a", {href, "aria-keyshortcuts": key, title: `Key: ${key}`}, text);
 }
 
+/**
+ * It keeps its place at either end of the list, so that repeated clicks hit nothing else.
+ * @param {number|undefined} index
+ * @param {string} text
+ * @param {string} key
+ * @returns {HTMLElement}
+ */
+function neighbour(index, text, key) {
+    return index === undefined ? html("span", "dim", text)
+                               : keyLink(`#incident/${index}`, text, key);
+}
+
 /** @param {Summary} summary @param {number} index @returns {Child[]} */
 function incidentTrail(summary, index) {
     const order = report.findings.flatMap(({incidents}) => incidents);
@@ -18,9 +30,9 @@ function incidentTrail(summary, index) {
 
     return [
         probe < 0 ? null : html("a", {href: `#probe/${probe}`}, asText(summary.fields.probe)),
-        html("span", "dim", `incident ${place + 1} of ${order.length}`),
-        place > 0 ? keyLink(`#incident/${order[place - 1]}`, "Previous", "k") : null,
-        place + 1 < order.length ? keyLink(`#incident/${order[place + 1]}`, "Next", "j") : null,
+        html("span", "dim place", `incident ${place + 1} of ${order.length}`),
+        neighbour(order[place - 1], "Previous", "k"),
+        neighbour(order[place + 1], "Next", "j"),
     ];
 }
 

@@ -55,7 +55,8 @@ function findingCard(finding, rank) {
             html("h2", "", html("a", {href: `#incident/${index}`}, ...headline(summary))),
             excess > 1 ? html("span", "excess", `${times}× the limit`) : null),
         callText(summary) && html("p", "", html("code", "call", callText(summary))),
-        verdictLine(asFields(fields.cause)), summary.site ? html("p", "", frameLine(site)) : null,
+        verdictLine(summary), stageLine(summary),
+        summary.site ? html("p", "", frameLine(site)) : null,
         rank < FINDINGS_IN_FULL ? sourceLines(site, 1, fields.time) : null,
         finding.count > 1 ? othersOf(finding) : null);
 }

@@ -2,6 +2,8 @@
 
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 DEMO_OUT := $(BUILD)/demo-out
+# The slow jn(), even if an interrupt has held up another call for longer.
+DEMO_SHOWN := $$(ls -d $(DEMO_OUT)/*/reproduce.c $(DEMO_OUT)/stats.json 2>/dev/null | head -n 1 | xargs dirname)
 
 $(BUILD)/examples/%: examples/%.c $(HEADERS) $(BUILD)/lib/libslowtrap.so
 	$(call step,CC,$<)
@@ -16,4 +18,7 @@ demo:
 	@$(MAKE) $(JOBS) host command examples
 	@$(RM) -r $(DEMO_OUT)
 	$(BUILD)/slowtrap run -r examples/servo_loop.json -o $(DEMO_OUT) -- $(BUILD)/examples/servo_loop
-	$(BUILD)/slowtrap show $(DEMO_OUT)
+	@echo
+	@$(BUILD)/slowtrap show $(DEMO_SHOWN)
+	@$(BUILD)/slowtrap show $(DEMO_SHOWN) | \
+	    sed -n '/^  cause /,/^  [a-z]/{ s/^  cause  /\nVerdict: /; /^  [a-z]/!p; }'

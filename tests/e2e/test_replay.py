@@ -1,12 +1,16 @@
 """The verdict `arguments`, the program that reproduces it, and the condition `cause`."""
 
+import contextlib
 import json
 import os
+import platform
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from support import COMMAND
+from support import COMMAND, wait_until
 
 SLOW_ORDER = 2_000_000  # jn() then takes about 10 ms
 RULE = {"probe": "libm.*", "threshold": "1ms", "cooldown": "0s"}
@@ -21,6 +25,11 @@ def pretend(build):
 @pytest.fixture
 def calls(build, pretend):
     return build("e2e/programs/math_calls.c", pretend, link=None)
+
+
+def is_worker_of(process, parent):
+    with contextlib.suppress(OSError):
+        return re.search(rf"\(slowtrap-replay\) . {parent} ", (process / "stat").read_text())
 
 
 def reason(incident):
@@ -94,6 +103,55 @@ def test_a_library_that_was_replaced_is_not_replayed(slowtrap, service, build, p
 
     [incident] = slowtrap.incidents()
     assert "has been replaced" in reason(incident)
+
+
+def test_the_program_of_each_signature_compiles(slowtrap, build):
+    source = """
+        #include <complex.h>
+        #include <math.h>
+        int main(void) {
+            long double sine, cosine; int whole;
+            fmod(1e300, 1e-300); jnf(3000, 2); remquol(1e4000L, 3e-4000L, &whole);
+            sincosl(1e4000L, &sine, &cosine); csinl(1e4000L + I);
+        }
+    """
+    rules = slowtrap.rules(FINDINGS | {"threshold": "1ns"})
+    slowtrap("run", "-r", rules, "--", build(source, "-fno-builtin", link=None))
+
+    incidents = slowtrap.incidents()
+    assert {"libm.jnf", "libm.remquol"} <= {incident["probe"] for incident in incidents}
+    for incident in incidents:
+        program = build((incident.folder / "reproduce.c").read_text(), "-Werror", link=None)
+        assert slowtrap.execute(program).stdout.count(" took ") == 5
+
+
+def test_the_version_is_the_one_that_the_program_asked_for(slowtrap, build):
+    if platform.machine() != "x86_64":
+        pytest.skip("the old version's name is that of x86-64")
+    source = """
+        #include <math.h>
+        __asm__(".symver exp, exp@GLIBC_2.2.5");
+        int main(int argc, char **argv) { volatile double r = exp(argc); return r < 0; }
+    """
+    slowtrap("run", "-t", "libm.exp=1ns", "--", build(source, link=None))
+
+    assert slowtrap.incidents()[0]["cause"]["replay"]["version"] == "GLIBC_2.2.5"
+
+
+def test_a_root_monitor_replays_as_nobody_and_ends_its_worker(slowtrap, build):
+    if os.geteuid() != 0:
+        pytest.skip("only root changes its user")
+    program = build("e2e/programs/math_calls.c", link=None)
+    script = f"{program} jn 1 {SLOW_ORDER}; cat"
+    run = slowtrap.start("run", "-r", slowtrap.rules(FINDINGS), "--", "sh", "-c", script)
+    wait_until(slowtrap.incidents)
+
+    [worker] = [p.name for p in Path("/proc").glob("[0-9]*") if is_worker_of(p, run.pid)]
+    status = Path(f"/proc/{worker}/status").read_text()
+    for line in ("Uid:\t65534\t65534\t65534", "NoNewPrivs:\t1", "Seccomp:\t2", "CapPrm:\t" + "0" * 16):
+        assert line in status
+    run.finish()
+    assert not Path(f"/proc/{worker}").exists()
 
 
 def test_the_condition_is_read_back_or_refused(slowtrap):

@@ -7,7 +7,7 @@
 
 #define MAX_DEFERRED 2048U /* of one host */
 #define MAX_DEFERRED_CAPTURES 256U
-#define MAX_DEFERRAL_NS (6 * NS_PER_S)
+#define MAX_DEFERRAL_NS (15 * NS_PER_S)
 #define FINAL_WAIT_NS (200 * NS_PER_MS)
 
 struct deferred {

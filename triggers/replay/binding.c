@@ -90,16 +90,25 @@ static bool is_native(const struct elf_file *file)
            header.e_ident[EI_CLASS] == __ehdr_start.e_ident[EI_CLASS];
 }
 
+static bool has_preloaded_wrappers(const struct address_space *space)
+{
+    for (size_t i = 0; i < space->modules.count; i++) {
+        if (strstr(space->modules.modules[i].path, WRAPPERS))
+            return true;
+    }
+    return false;
+}
+
 const char *binding_find(const struct address_space *space, const char *function,
                          struct binding *binding)
 {
-    bool is_past_wrappers = false;
+    bool is_past_wrappers = !has_preloaded_wrappers(space); /* they are linked in, then */
 
     *binding = (struct binding){0};
     for (size_t i = 0; i < space->modules.count; i++) {
         const struct module *module = &space->modules.modules[i];
 
-        if (strstr(module->path, "libslowtrap")) {
+        if (strstr(basename(module->path), "libslowtrap")) {
             is_past_wrappers |= strstr(module->path, WRAPPERS) != NULL;
             continue;
         }

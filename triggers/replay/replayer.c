@@ -41,6 +41,7 @@ struct timed_call {
     uint64_t library;
     struct call_request request;
     struct call_answer answer;
+    uint64_t asked_ns;
 };
 
 struct replayer {
@@ -163,6 +164,9 @@ static bool recall(struct replayer *replayer, const struct site *site,
 
     if (call->library != site->library || memcmp(&call->request, request, sizeof(*request)) != 0)
         return false;
+    /* What made it fail may have passed. */
+    if (call->answer.status == CALL_FAILED && clock_monotonic_ns() - call->asked_ns > IDLE_NS)
+        return false;
     replay->answer = call->answer;
     replay->symbol = site->symbol;
     replay->library = site->path;
@@ -216,6 +220,7 @@ static void collect_from(struct replayer *replayer, struct library *library, uin
 
         if (!worker_take(library->worker, until_ns > now_ns ? until_ns - now_ns : 0, &call.answer))
             return;
+        call.asked_ns = now_ns;
         *place_of_call(replayer, library->key, &call.request) = call;
         replayer->credit_ns -= (int64_t)call.answer.warm_ns *
                                (call.answer.warm_ns < (float)NS_PER_MS * 20 ? TIMINGS_PER_CALL : 2);

@@ -20,8 +20,9 @@
 #define PROGRAM "slowtrap-replay"
 #define LIBRARY_FD 3
 #define LIBRARY_FD_PATH "/proc/self/fd/3"
-#define SILENCE_LIMIT_S 5U
-#define MAX_FAILURES 3U /* in a row; then no further process is started */
+#define SILENCE_LIMIT_S 10U
+#define MAX_FAILURES 3U /* in a row; then no process is started for a while */
+#define RETRY_NS (10 * NS_PER_S)
 
 struct worker {
     char *library;
@@ -31,7 +32,7 @@ struct worker {
     int socket;
     struct call_request requests[WORKER_MAX_WAITING];
     uint32_t waiting, sent;
-    uint64_t heard_ns;
+    uint64_t heard_ns, started_ns;
     uint32_t failures;
     struct call_answer failure;
 };
@@ -106,6 +107,7 @@ static bool start(struct worker *worker)
     int ends[2];
     int result = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
 
+    worker->started_ns = clock_monotonic_ns();
     if (result == 0) {
         result = spawn(worker, ends[1]);
         close(ends[1]);
@@ -224,6 +226,11 @@ static bool fail(struct worker *worker, const char *reason, struct call_answer *
     return pop(worker);
 }
 
+static bool has_given_up(const struct worker *worker)
+{
+    return worker->failures >= MAX_FAILURES && clock_monotonic_ns() - worker->started_ns < RETRY_NS;
+}
+
 bool worker_take(struct worker *worker, uint64_t patience_ns, struct call_answer *answer)
 {
     const struct timespec patience = {(time_t)(patience_ns / NS_PER_S),
@@ -231,12 +238,12 @@ bool worker_take(struct worker *worker, uint64_t patience_ns, struct call_answer
 
     if (worker->waiting == 0)
         return false;
-    if (worker->pid == 0 && (worker->failures >= MAX_FAILURES || !start(worker)))
+    if (worker->pid == 0 && (has_given_up(worker) || !start(worker)))
         return fail(worker, NULL, answer);
     send_queued(worker);
     if (ppoll(&(struct pollfd){worker->socket, POLLIN, 0}, 1, &patience, NULL) <= 0)
         return clock_monotonic_ns() - worker->heard_ns > SILENCE_LIMIT_S * NS_PER_S &&
-               fail(worker, "the library gave no answer within 5 s", answer);
+               fail(worker, "the library gave no answer within 10 s", answer);
     if (!receive(worker, answer))
         return fail(worker, "the library crashed the process that timed it", answer);
     worker->heard_ns = clock_monotonic_ns();

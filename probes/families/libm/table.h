@@ -1,6 +1,6 @@
 /*
  * The functions of the libm family, each with its signature. Whoever includes this defines the
- * signatures as macros of a name and a type: functions.c to wrap them, triggers/replay to call them.
+ * signatures, as macros of a name and a type: functions.c to wrap them, and replay to call them.
  */
 #include "libm/versions.h"
 

@@ -26,4 +26,5 @@ def run(bench: Bench) -> Iterator[Row]:
         require(bool(found), f"sweep {function} missed its slow region: {result['regions']}")
         worst, ordinary = duration(result["worst"]["duration_ns"]), duration(result["ordinary_ns"])
         detail = f"{quantity} ≥ {float(found[0]):.3g}: up to {worst}, ordinarily {ordinary}"
+        detail = detail.replace("|", "\\|")
         yield Row(f"sweep finds {function}'s slow region in", elapsed_ns, "ns", Limit(10e9), detail)

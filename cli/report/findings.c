@@ -60,8 +60,9 @@ static json_t *main_stage(const json_t *incident)
 
 static json_t *summary_json(const json_t *incident)
 {
-    static const char *const copied[] = {"probe", "process",     "thread", "time",
-                                         "call",  "duration_ns", "id",     "file"};
+    static const char *const copied[] = {"probe", "process", "thread",
+                                         "time",  "call",    "duration_ns",
+                                         "id",    "file",    "in_flight_count"};
     const json_t *cause = json_object_get(incident, "cause");
     json_t *fields = json_object();
     json_t *json = json_object();

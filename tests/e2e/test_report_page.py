@@ -89,6 +89,9 @@ def test_the_servo_loop_from_finding_to_line_to_input(slowtrap, build, view):
     page.click(".stack summary", "main")
     assert "position = servo_step(tick, position);" in text(page, "details[open] .here")
 
+    page.click("summary", "reproduce.c")
+    assert "200000" in text(page, "pre")
+
     page.click("nav a", "libm.jn")
     assert "750 calls" in text(page, ".lead")
     assert page.texts("figcaption") == [

@@ -4,7 +4,7 @@ const CHART = {
     width: 500,
     height: 236,
     left: 56,
-    right: 486,
+    right: 474,
     top: 10,
     bottom: 208
 };
@@ -155,15 +155,14 @@ function drawLimit(chart, probe, y) {
     if (probe.limit)
         chart.append(
             svg("path", {class: "limit", d: `M${CHART.left} ${at}H${CHART.right}`}),
-            chartLabel(chartX(0.5), at - 5, "middle", `limit ${durationText(probe.limit)}`));
+            chartLabel(chartX(0.3), at - 5, "middle", `limit ${durationText(probe.limit)}`));
 }
 
 /** @param {Cloud} cloud @returns {string} */
 function thinningRemark({points, total}) {
-    return points.length < total
-        ? `Thinned to ${countText(points.length)} of ${countText(total)} ` +
-            "points: the slowest of close neighbours, and every outlier."
-        : "";
+    const remark = "Thinned: the slowest of close points stands for them all. Outliers are kept.";
+
+    return points.length < total ? remark : "";
 }
 
 /** @param {Probe} probe @param {Cloud} cloud @returns {?HTMLElement} */
@@ -171,7 +170,7 @@ function overTimeChart(probe, cloud) {
     const logged =
         cloud.points.map(([time, ns, weight]) => ({time: Number(time), ns, weight, link: ""}));
     const saved = report.incidents.flatMap(({fields}, i) => {
-        const time = Date.parse(asText(fields.time));
+        const time = unixMs(fields.time);
         const ns = asNumber(fields.duration_ns);
 
         return fields.probe === probe.name && time ? [{time, ns, weight: 1, link: `#incident/${i}`}]

@@ -45,6 +45,7 @@ function findingCard(finding, rank) {
     const summary = summaryOf(index);
     const {fields} = summary;
     const site = asFields(summary.site);
+    const inFlight = asNumber(fields.in_flight_count);
     const excess = summary.limit && asNumber(fields.duration_ns) / summary.limit;
     const times = excess < 10 ? excess.toFixed(1) : countText(Math.round(excess));
 
@@ -56,6 +57,7 @@ function findingCard(finding, rank) {
             excess > 1 ? html("span", "excess", `${times}× the limit`) : null),
         callText(summary) && html("p", "", html("code", "call", callText(summary))),
         verdictLine(summary), stageLine(summary),
+        inFlight ? html("p", "", `with ${countText(inFlight)} in flight`) : null,
         summary.site ? html("p", "", frameLine(site)) : null,
         rank < FINDINGS_IN_FULL ? sourceLines(site, 1, fields.time) : null,
         finding.count > 1 ? othersOf(finding) : null);

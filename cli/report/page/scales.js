@@ -1,5 +1,9 @@
 // Axes. A scale takes a number to its place along the axis, from 0 to 1.
 
+const DAY_MS = 86400e3;
+const CLOCK_STEPS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
+    [1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, 43200].map((s) => s * 1e3));
+
 /** @typedef {{at: (value: number) => number, ticks: [value: number, label: string][]}} Scale */
 
 /** @param {number} low @param {number} high @param {number} most @returns {number[]} */
@@ -32,7 +36,7 @@ function linearScale([least, greatest], label, most = 5) {
 
 /** @param {number} low @param {number} high exponents @param {number} most @returns {number[]} */
 function powersOfTen(low, high, most) {
-    const stride = Math.max(1, Math.ceil((high - low) / most));
+    const stride = [1, 2, 3, 5, 10, 20, 50, 100].find((step) => step * most >= high - low) ?? 200;
     const powers = [];
 
     for (let power = Math.ceil(low / stride) * stride; power <= high; power += stride)
@@ -99,13 +103,11 @@ function valueScale(values) {
 
 /** @param {[number, number]} range in Unix milliseconds @returns {Scale} */
 function clockScale([first, last]) {
-    const low = first - Math.max((last - first) / 25, last - first < 50 ? 1500 : 50);
+    const low = first - (last - first < 1 ? 1500 : Math.max((last - first) / 25, 1));
     const high = last + (first - low);
     const rough = (high - low) / 5;
-    const seconds =
-        [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, 43200];
-    const step = 1e3 * (seconds.find((s) => s * 1e3 >= rough) ?? 86400 * Math.ceil(rough / 864e5));
-    const [from, to] = step >= 864e5 ? [0, 10] : [11, step < 1e3 ? 22 : 19];
+    const step = CLOCK_STEPS_MS.find((ms) => ms >= rough) ?? DAY_MS * Math.ceil(rough / DAY_MS);
+    const [from, to] = step >= DAY_MS ? [0, 10] : [11, step < 1e3 ? 23 : 19];
     const times = Array.from({length: 6}, (_, i) => (Math.ceil(low / step) + i) * step);
 
     return {
@@ -113,6 +115,13 @@ function clockScale([first, last]) {
         ticks: times.filter((time) => time <= high)
                    .map((time) => [time, isoTime(time).slice(from, to)]),
     };
+}
+
+/** @param {unknown} time RFC 3339 @returns {number} Unix milliseconds, with their fraction */
+function unixMs(time) {
+    const fraction = /\.\d{3}(\d+)/.exec(asText(time))?.[1] ?? "0";
+
+    return Date.parse(asText(time)) + Number(`0.${fraction}`);
 }
 
 /** @param {number} time in Unix milliseconds @returns {string} "" if no date has it */

@@ -1,5 +1,19 @@
 // Stacks, with the source around each frame.
 
+const START_UP = /^(_start|__libc_start_\w+|_*clone3?|start_thread)$/;
+
+/**
+ * @param {Fields[]} frames innermost first
+ * @returns {Fields[]} without those by which libc starts every program or thread
+ */
+function withoutStartUp(frames) {
+    let count = frames.length;
+
+    while (count > 1 && START_UP.test(asText(frames[count - 1]?.function)))
+        count--;
+    return frames.slice(0, count);
+}
+
 /**
  * @param {Fields} frame
  * @param {number} context lines to each side
@@ -42,7 +56,7 @@ function frameLine(frame) {
  * @returns {?HTMLElement}
  */
 function stackList(owner, time) {
-    const items = asList(owner.stack).map((frame) => {
+    const items = withoutStartUp(asList(owner.stack)).map((frame) => {
         const source = sourceLines(frame, 3, time);
 
         return source
@@ -59,7 +73,7 @@ function stackList(owner, time) {
 
 /** @param {Profile} profile @param {Stack} stack @returns {Fields[]} innermost first */
 function framesOf(profile, stack) {
-    return stack.frames.map((index) => asFields(profile.frames[index]));
+    return withoutStartUp(stack.frames.map((index) => asFields(profile.frames[index])));
 }
 
 /**

@@ -203,8 +203,7 @@ function timelineRemarks({timeline, fields}) {
 /** @param {Layout} layout @returns {HTMLElement} */
 function timelineLegend({bars}) {
     /** @type {[string, string][]} */
-    const entries =
-        [["slow", "the breach"], ["flame", "its stages"], ["call", "other calls"], ...STATES];
+    const entries = [["slow", "the breach"], ["flame", "its stages"], ["call", "calls"], ...STATES];
 
     return legend(entries.filter(([style]) => bars.some((bar) => bar.style === style)));
 }

@@ -3,7 +3,7 @@
 HOST_SOURCES := $(call files,tracker,*.c) $(wildcard probes/*.c)
 HOST_LIBS := -lurcu-cds
 SONAME := libslowtrap.so.0
-HEADERS := $(patsubst probes/%,$(BUILD)/include/%,probes/slowtrap.h $(wildcard probes/slowtrap/*))
+HEADERS := $(patsubst probes/%,$(BUILD)/include/%,$(wildcard probes/slowtrap.h* probes/slowtrap/*))
 LIBRARIES := $(addprefix $(BUILD)/lib/,$(SONAME) libslowtrap.so libslowtrap.a)
 
 host_objects = $(patsubst %.c,$(BUILD)/obj/pic/%.o,$(1))

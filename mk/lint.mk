@@ -1,7 +1,7 @@
 # `make lint`, or `make lint FILES='cli/run.c cli/command.h'`. What passed is not checked again
 # until it changes.
 
-FILES := $(foreach suffix,c h cpp,$(call files,cli examples probes tests tracker triggers,*.$(suffix)))
+FILES := $(foreach suffix,c h cpp hpp,$(call files,cli examples probes tests tracker triggers,*.$(suffix)))
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/obj/lint/%.ok,$(filter %.c,$(FILES)))
 LINT_FLAGS = $(LANGUAGE) $(INCLUDES) -Iprobes $(WARNINGS) -O2
 

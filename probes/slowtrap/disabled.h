@@ -30,6 +30,11 @@
 #define SLOWTRAP_IMPL_LAP(...) slowtrap_impl_result((SLOWTRAP_IMPL_IGNORE_TAIL(__VA_ARGS__), false))
 #define SLOWTRAP_IMPL_MARK(...) SLOWTRAP_IMPL_IGNORE_TAIL(__VA_ARGS__)
 
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_keep_frame(bool result)
+{
+    return result;
+}
+
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */

@@ -1,6 +1,8 @@
 """Each example, with its own rules file, gives the incident that it promises."""
 
-from support import ROOT
+import sys
+
+from support import BUILD, ROOT
 
 EXAMPLES = ROOT / "examples"
 
@@ -29,3 +31,11 @@ def test_thread_pool_follows_a_request_across_threads(slowtrap, build):
     assert incident.functions[0] == "serve"
     assert [stage["name"] for stage in incident["stages"]] == ["queue", "work", "reply"]
     assert slowtrap.stats()["pool.request"]["count"] == 2000
+
+
+def test_python_drives_the_plain_functions(slowtrap):
+    command = ["run", "-t", "python.*=20ms", "--", sys.executable, EXAMPLES / "from_python.py"]
+    slowtrap(*command, env={"LD_LIBRARY_PATH": BUILD / "lib"})
+
+    assert slowtrap.incidents(probe="python.match", id="2", values={"length": 22})
+    assert slowtrap.stats()["python.match"]["count"] == 4

@@ -22,7 +22,8 @@ static void drop_own_frames(json_t *frames)
     for (size_t i = 0; i < json_array_size(frames); i++) {
         const char *name =
             json_string_value(json_object_get(json_array_get(frames, i), "function"));
-        if (starts_with(name, "slowtrap_impl_") || starts_with(name, "slowtrap_wrap_"))
+        if (starts_with(name, "slowtrap_impl_") || starts_with(name, "slowtrap_wrap_") ||
+            starts_with(name, "slowtrap::v1::"))
             own_count = i + 1;
     }
     while (own_count-- > 0)

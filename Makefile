@@ -5,7 +5,9 @@
 # make lint       clang-format, clang-tidy and strict warnings
 # make fuzz       fuzz each parser for SECONDS=60
 # make bench      measure the costs, beside LTTng-UST and uftrace
-# make install    PREFIX=/usr/local, DESTDIR=
+# make install    PREFIX=/usr/local, DESTDIR=; make uninstall takes the same
+# make deb        Debian packages, in build/deb/
+# make dist       a source archive, in build/
 #
 # Sources are found by folder, so a new file needs no line here.
 
@@ -24,13 +26,15 @@ include mk/examples.mk
 include mk/test.mk
 include mk/fuzz.mk
 include mk/lint.mk
+include mk/manual.mk
 include mk/install.mk
+include mk/release.mk
 include mk/bench.mk
 
 .PHONY: all clean
 all:
 	@CC='$(CC) $(CPPFLAGS)' mk/packages check build
-	@$(MAKE) host command
+	@$(MAKE) host command manual
 
 clean:
 	$(RM) -r $(BUILD)

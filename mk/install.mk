@@ -3,28 +3,55 @@
 PREFIX ?= /usr/local
 DESTINATION = $(DESTDIR)$(PREFIX)
 
-INSTALLED_DATA := $(HEADERS) $(FAMILY_LIBRARIES) $(filter-out %/libslowtrap.so,$(LIBRARIES)) \
-    $(STATIC_FAMILY) $(BUILD)/lib/pkgconfig/slowtrap.pc
+# What tells a user's build where the library is. Each finds the prefix relative to itself.
+BUILD_FILES := $(BUILD)/lib/pkgconfig/slowtrap.pc \
+    $(addprefix $(BUILD)/lib/cmake/slowtrap/slowtrap-,config.cmake config-version.cmake)
+COMPLETION := $(BUILD)/share/bash-completion/completions/slowtrap
+SCHEMA := $(BUILD)/share/slowtrap/rules.schema.json
+UNIT := lib/systemd/system/slowtrap.service
 
-host: $(BUILD)/lib/pkgconfig/slowtrap.pc
+INSTALLED_DATA := $(HEADERS) $(FAMILY_LIBRARIES) $(filter-out %/libslowtrap.so,$(LIBRARIES)) \
+    $(STATIC_FAMILY) $(BUILD_FILES) $(COMPLETION) $(SCHEMA) $(DOCS)
+INSTALLED_FILES := bin/slowtrap lib/slowtrap/slowtrap-replay lib/libslowtrap.so $(UNIT) \
+    $(patsubst $(BUILD)/%,%,$(INSTALLED_DATA) $(MANUAL_PAGES))
+INSTALLED_FOLDERS := $(addsuffix /slowtrap,include lib lib/cmake share share/doc)
+
+host: $(BUILD_FILES)
+command: $(COMPLETION) $(SCHEMA)
 
 $(BUILD)/lib/pkgconfig/slowtrap.pc: probes/slowtrap.pc.in probes/slowtrap.h
+$(filter %.cmake,$(BUILD_FILES)): $(BUILD)/lib/cmake/slowtrap/%: probes/cmake/%.in probes/slowtrap.h
+$(BUILD_FILES):
 	$(call step,GEN)
-	$(Q)sed 's/@VERSION@/$(VERSION)/; s/@HOST_LIBS@/$(HOST_LIBS)/' $< >$@
+	$(Q)sed 's/@VERSION@/$(VERSION)/; s/@HOST_LIBS@/$(HOST_LIBS)/' $(filter %.in,$^) >$@
 
-.PHONY: install
+$(COMPLETION): cli/completion.bash
+$(SCHEMA): triggers/rules/rules.schema.json
+$(COMPLETION) $(SCHEMA):
+	$(Q)install -D -m 644 $^ $@
+
+# The loader finds a library in /usr/local/lib only through its cache.
+ifeq ($(DESTDIR)$(PREFIX),/usr/local)
+REFRESH_LOADER := if [ "$$(id -u)" = 0 ]; then /sbin/ldconfig; fi
+endif
+
+.PHONY: install uninstall
 install: all
 	$(Q)install -D -m 755 $(BUILD)/bin/slowtrap "$(DESTINATION)/bin/slowtrap"
 	$(Q)install -D -m 755 $(REPLAY_WORKER) "$(DESTINATION)/lib/slowtrap/slowtrap-replay"
-	$(Q)for file in $(INSTALLED_DATA:$(BUILD)/%=%); do \
+	$(Q)for file in $(patsubst $(BUILD)/%,%,$(INSTALLED_DATA) $(POSSIBLE_PAGES)); do \
 	    install -D -m 644 $(BUILD)/$$file "$(DESTINATION)/$$file" || exit; \
 	done
 	$(Q)ln -sf $(SONAME) "$(DESTINATION)/lib/libslowtrap.so"
 	$(Q)sed 's|@PREFIX@|$(PREFIX)|' cli/slowtrap.service.in | \
-	    install -D -m 644 /dev/stdin "$(DESTINATION)/lib/systemd/system/slowtrap.service"
-	$(Q)install -D -m 644 -t "$(DESTINATION)/share/slowtrap" triggers/rules/rules.schema.json
+	    install -D -m 644 /dev/stdin "$(DESTINATION)/$(UNIT)"
+	$(Q)$(REFRESH_LOADER)
 	@echo "Installed into $(DESTINATION)"
-# The loader finds a new library in /usr/local/lib only through its cache.
-ifeq ($(DESTDIR)$(PREFIX),/usr/local)
-	$(Q)if [ "$$(id -u)" = 0 ]; then /sbin/ldconfig; fi
-endif
+	@$(if $(WHY_NOT_ALL_PAGES),echo "$(WHY_NOT_ALL_PAGES)")
+
+uninstall:
+	$(Q)cd "$(DESTINATION)" && $(RM) $(INSTALLED_FILES) && for folder in $(INSTALLED_FOLDERS); do \
+	    [ ! -d $$folder ] || find $$folder -type d -empty -delete; \
+	done
+	$(Q)$(REFRESH_LOADER)
+	@echo "Removed from $(DESTINATION)"

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from support import ROOT
+from support.overlay import in_overlay
 
 
 @pytest.fixture
@@ -37,6 +38,50 @@ def test_install_asks_sudo_for_the_missing_packages_only(packages):
     assert packages("install", "lint").stdout == ""
     asked = packages("install", "build", "test").stdout.split()
     assert asked == ["./packages", "install-as-root", "absent-dev", "absent-tool"]
+
+
+def make_service_package(slowtrap, name, version=1, depends="dpkg"):
+    """Its script enables and starts its service as Debian's own do."""
+    files = {
+        "DEBIAN/control": f"Package: {name}\nVersion: {version}\nArchitecture: all\n"
+        f"Depends: {depends}\nMaintainer: nobody\nDescription: a service\n",
+        "DEBIAN/postinst": f"#!/bin/sh -e\nupdate-rc.d {name} defaults\n"
+        f"deb-systemd-helper enable {name}.service\n"
+        f"if [ ! -e /usr/sbin/policy-rc.d ]; then echo {name} >>/run/started; fi\n",
+        f"usr/lib/systemd/system/{name}.service": "[Service]\nExecStart=/bin/true\n"
+        "[Install]\nWantedBy=multi-user.target\n",
+        f"etc/init.d/{name}": f"#!/bin/sh\n### BEGIN INIT INFO\n# Provides: {name}\n"
+        "# Default-Start: 2 3 4 5\n# Default-Stop: 0 1 6\n### END INIT INFO\n",
+    }
+    for file, text in files.items():
+        path = slowtrap.folder / f"{name}-{version}" / file
+        path.parent.mkdir(0o755, parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755)
+    slowtrap.execute("dpkg-deb", "--build", f"{name}-{version}")
+
+
+@pytest.mark.third_party
+def test_only_new_packages_have_their_services_disabled(slowtrap):
+    command = in_overlay(f"""
+        rm -rf /usr/sbin/policy-rc.d /etc/apt/sources.list* /var/lib/apt/lists/*
+        dpkg --install fake-old-1.deb >&2
+        {ROOT}/mk/packages install-as-root ./fake-old-2.deb ./fake-new-1.deb ./fake-part-1.deb >&2
+        dpkg-query --show 'fake-*' >versions
+        cat /run/started >started
+        ls -d /etc/systemd/system/*.wants/fake-* /etc/rc2.d/S*fake-* /usr/sbin/policy-rc.d || true
+    """)
+    make_service_package(slowtrap, "fake-old")
+    make_service_package(slowtrap, "fake-old", version=2)
+    make_service_package(slowtrap, "fake-new", depends="fake-part")
+    make_service_package(slowtrap, "fake-part")
+
+    assert slowtrap.execute(*command).stdout.split() == [
+        "/etc/rc2.d/S01fake-old",
+        "/etc/systemd/system/multi-user.target.wants/fake-old.service",
+    ]
+    assert (slowtrap.folder / "versions").read_text() == "fake-new\t1\nfake-old\t2\nfake-part\t1\n"
+    assert (slowtrap.folder / "started").read_text() == "fake-old\n"
 
 
 def test_the_version_map_must_match_the_exports(slowtrap, build):

@@ -73,6 +73,36 @@ def test_a_program_builds_through_pkg_config(slowtrap, prefix, compiler, source,
     assert incident.functions[0] == "main"
 
 
+CMAKE_PROJECT = """
+    cmake_minimum_required(VERSION 3.13)
+    project(user C)
+    find_package(slowtrap 99 QUIET)
+    if(slowtrap_FOUND)
+        message(FATAL_ERROR "taken for a later release")
+    endif()
+    find_package(slowtrap 0.1 REQUIRED)
+    find_package(slowtrap REQUIRED)
+    add_executable(shared user.c)
+    target_link_libraries(shared slowtrap::slowtrap)
+    add_executable(static user.c)
+    target_link_libraries(static slowtrap::static)
+"""
+
+
+@pytest.mark.third_party
+def test_a_program_builds_through_cmake(slowtrap, prefix):
+    (slowtrap.folder / "user.c").write_text(PROGRAM)
+    (slowtrap.folder / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+    slowtrap.execute("cmake", "-S.", "-Bbuilt", f"-DCMAKE_PREFIX_PATH={prefix}")
+    slowtrap.execute("cmake", "--build", "built")
+
+    for kind in ("shared", "static"):
+        slowtrap("run", "-t", "user.*=1ms", "-o", kind, "--", f"built/{kind}")
+        assert slowtrap.incidents(kind, probe="user.request", id="7")
+        needs = slowtrap.execute("ldd", f"built/{kind}").stdout
+        assert (f"{prefix}/lib/libslowtrap.so.0" in needs) == (kind == "shared")
+
+
 def test_the_static_library_defines_only_its_own_names(slowtrap, prefix):
     listing = slowtrap.execute("nm", "-gj", "--defined-only", prefix / "lib/libslowtrap.a").stdout
     assert "slowtrap_init" in listing.split()

@@ -28,7 +28,7 @@ _slowtrap_value() {
     local option=$1 value=$2 processes
 
     case $value in
-    FILE) _slowtrap_offer -f ;;
+    FILE | PATH) _slowtrap_offer -f ;;
     DIR) _slowtrap_offer -d ;;
     PID)
         processes=(/proc/[0-9]*)

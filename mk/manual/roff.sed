@@ -9,7 +9,7 @@ s/(\n\.S[HS] [^\n]*)\n\.[LP]P/\1/g
 s/\n\.[LP]P\n([^\n]*)\n\.if n [^I]*\.IP[^\n]*/\n.TP\n\1/g
 s/\n([^\n]*)\n\.if n [^I]*\.IP[^\n]*/\n.TP\n\1/g
 # Names are never hyphenated, and a pasted option has real minus signs.
-s/\n\.SH NAME/\n.nh\n.ad l&/
+s/\n\.SH NAME/\n.nr HY 0\n.nh\n.ad l&/
 :minus
 s/(\n([^.\n][^\n]*[^\\\n]|[^.\\\n]|))-/\1\\-/g
 t minus

@@ -45,8 +45,8 @@ static void print_keys(const struct rule *rule)
 
 static void explain_learning(const struct learning *learning)
 {
-    printf("  An operation, span or lap is a breach if it took longer than %g times the p%.10g of\n"
-           "  its probe in that process, and longer than %s.\n"
+    printf("  An operation, span or lap is a breach if it took longer than %g times the p%.10g of "
+           "its probe in that process, and longer than %s.\n"
            "  There is no threshold until the probe has %s samples.\n",
            learning->multiple, learning->percentile, duration_exact(learning->floor_ns).chars,
            text_count(learning->min_samples).chars);

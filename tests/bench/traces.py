@@ -10,6 +10,7 @@ from .context import Bench, armed
 from .errors import Unavailable, require
 
 EVENTS = 2_600_000
+EVENTS_PER_RUN = 1_300_000  # they fit the ring, so that none is lost however late the monitor is
 COMMANDS = {
     "stats": ["stats"],
     "stats by thread and value": ["stats", "--by", "probe,thread,value:x"],
@@ -21,12 +22,14 @@ COMMANDS = {
 
 def record(bench: Bench, count: int) -> Path:
     """A trace of just so many spans: half with an integer, and half with two doubles."""
-    options = ["--stream", "bench.*", "--budget", "16GiB"]
+    out = bench.folder()
+    options = ["--stream", "bench.*", "--budget", "16GiB", "-o", str(out)]
     env = {"SLOWTRAP_STREAM_KIB": 65536}
-    host = bench.watch([armed("bench.*")], bench.program("events"), options=options, env=env)
-    host.ask(count)
-    host.check({"bench.step": count // 2, "bench.solve": count // 2})
-    trace = host.out / "stream"
+    for done in range(0, count, EVENTS_PER_RUN):
+        host = bench.watch([armed("bench.*")], bench.program("events"), options=options, env=env)
+        host.ask(min(EVENTS_PER_RUN, count - done))
+        host.finish()
+    trace = out / "stream"
     found = json.loads(subprocess.check_output([bench.slowtrap, "stats", "--json", trace]))
     read = sum(probe["count"] for probe in found["probes"])
     require(read == count, f"the trace has {read} of {count} events")

@@ -91,7 +91,7 @@ def test_check_says_what_conditions_do(slowtrap):
         "only if x is nan or infinite.",
         "It takes 3 breaches within 10s to act",
     ]:
-        assert sentence in words
+        assert sentence in " ".join(words.split())
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,10 @@ static pid_t find_preemptor(const struct timeline *timeline, const struct stall_
             machine_visit_occupants(&window->host->sampler->machine, stretch->cpu, stretch->from_ns,
                                     stretch->to_ns, add_occupant, &occupants);
     }
-    for (uint32_t i = 0; stall && stall->has_sought_rivals && i < stall->rival_count; i++)
+
+    const bool is_recorded = occupants.count != 0;
+
+    for (uint32_t i = 0; stall && !is_recorded && i < stall->rival_count; i++)
         add_occupant(stall->rivals[i].task.tid, stall->rivals[i].ran_ns, &occupants);
     for (uint32_t i = 0; i < occupants.count; i++) {
         if (occupants.items[i].ran_ns > longest.ran_ns)

@@ -82,7 +82,7 @@ static void note_lacks(struct pending_incident *incident, enum verdict verdict,
     if (verdict == VERDICT_PREEMPTED && !json_object_get(cause, "preempted_by"))
         incident_lacks(incident, "preempted_by",
                        machine_sees_cpus(&window->host->sampler->machine)
-                           ? "no task in sight had the CPU for long; a CPU quota may have run out"
+                           ? "the CPUs were not being recorded yet, or a CPU quota had run out"
                            : "no task was seen to have the CPU; root or CAP_PERFMON sees them all");
 }
 
@@ -99,6 +99,8 @@ void incident_cause_gather(struct round *round, struct pending_incident *inciden
         ruling = (struct ruling){VERDICT_UNKNOWN, "the lap was early, so nothing delayed it"};
     incident->cause = cause_json(ruling, &evidence, &window);
     note_lacks(incident, ruling.verdict, &window);
+    if (ruling.verdict == VERDICT_PREEMPTED) /* so that the next one's culprit is known */
+        machine_watch_cpus(&window.host->sampler->machine, clock_monotonic_ns());
 }
 
 /* The clock's rate may have been measured again since, which moves the duration a little. */

@@ -67,8 +67,6 @@ static void attach(struct sampled_host *host, struct followed *thread, uint32_t 
     else
         thread->perf_error = thread_events_open(&thread->events, machine, thread->tid);
     thread->first = task_read(host->pid, thread->tid);
-    if (thread->perf_error == 0)
-        machine_watch_cpus(machine);
 }
 
 static struct followed *follow(struct sampled_host *host, int32_t inner_tid)

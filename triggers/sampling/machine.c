@@ -19,6 +19,7 @@
 #define FEWEST_DESCRIPTORS 512U /* with a lower limit, hosts need them all */
 #define DESCRIPTOR_SHARE 4U
 #define CPU_RING_BYTES (128U << 10)
+#define CPU_WATCH_NS (5 * NS_PER_S)
 #define TIMED_FAULTS 32U
 
 static int open_software(struct perf_ring *ring, uint64_t config, bool with_kernel)
@@ -123,6 +124,28 @@ static uint64_t time_a_fault(void)
     return least_ns;
 }
 
+static void open_cpus(struct machine *machine)
+{
+    const struct perf_event_attr event = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_id_all = 1,
+        .context_switch = 1,
+        .write_backward = 1,
+        .disabled = 1,
+    };
+
+    if (!machine->sees_kernel || machine->cpu_count > machine->most_threads)
+        return;
+    machine->cpus = must_calloc(machine->cpu_count, sizeof(*machine->cpus));
+    for (uint32_t i = 0; i < machine->cpu_count; i++) {
+        if (perf_ring_open(&machine->cpus[i], event, -1, (int)i) == 0 &&
+            perf_ring_map(&machine->cpus[i], CPU_RING_BYTES) != 0)
+            perf_ring_close(&machine->cpus[i]);
+    }
+}
+
 void machine_open(struct machine *machine)
 {
     const long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
@@ -137,6 +160,7 @@ void machine_open(struct machine *machine)
     };
     machine->most_threads = room_for_threads(machine);
     machine->perf_error = machine->most_threads != 0 ? warm_up(machine) : -EMFILE;
+    open_cpus(machine);
 }
 
 void machine_close(struct machine *machine)
@@ -148,25 +172,23 @@ void machine_close(struct machine *machine)
     free(machine->cpus);
 }
 
-void machine_watch_cpus(struct machine *machine)
+void machine_watch_cpus(struct machine *machine, uint64_t now_ns)
 {
-    const struct perf_event_attr event = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-        .sample_id_all = 1,
-        .context_switch = 1,
-        .write_backward = 1,
-    };
-
-    if (machine->cpus || !machine->sees_kernel || machine->cpu_count > machine->most_threads)
+    if (!machine_sees_cpus(machine))
         return;
-    machine->cpus = must_calloc(machine->cpu_count, sizeof(*machine->cpus));
-    for (uint32_t i = 0; i < machine->cpu_count; i++) {
-        if (perf_ring_open(&machine->cpus[i], event, -1, (int)i) == 0 &&
-            perf_ring_map(&machine->cpus[i], CPU_RING_BYTES) != 0)
-            perf_ring_close(&machine->cpus[i]);
+    if (machine->cpus_since_ns == 0) {
+        perf_rings_switch(machine->cpus, machine->cpu_count, true);
+        machine->cpus_since_ns = clock_monotonic_ns();
     }
+    machine->cpus_until_ns = now_ns + CPU_WATCH_NS;
+}
+
+void machine_rest(struct machine *machine, uint64_t now_ns)
+{
+    if (machine->cpus_since_ns == 0 || now_ns < machine->cpus_until_ns)
+        return;
+    perf_rings_switch(machine->cpus, machine->cpu_count, false);
+    machine->cpus_since_ns = 0;
 }
 
 uint32_t machine_descriptors(const struct machine *machine)
@@ -185,7 +207,9 @@ struct cpu_switch {
 };
 
 struct occupancy {
+    uint64_t recorded_ns; /* older records are from before a pause */
     uint64_t from_ns, until_ns;
+    pid_t before; /* who ran before the oldest switch so far, or -1 */
     occupant_visitor *visit;
     void *context;
 };
@@ -193,23 +217,34 @@ struct occupancy {
 static bool take_switch(const struct perf_event_header *record, void *context)
 {
     const struct cpu_switch *change = (const void *)record;
+    const bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
     struct occupancy *walk = context;
 
-    if (record->type != PERF_RECORD_SWITCH_CPU_WIDE || change->time_ns >= walk->until_ns)
+    if (record->type != PERF_RECORD_SWITCH_CPU_WIDE)
         return true;
-
-    const uint64_t since_ns = change->time_ns > walk->from_ns ? change->time_ns : walk->from_ns;
-
-    walk->visit(record->misc & PERF_RECORD_MISC_SWITCH_OUT ? change->other_tid : change->tid,
-                walk->until_ns - since_ns, walk->context);
-    walk->until_ns = since_ns;
-    return since_ns > walk->from_ns;
+    if (change->time_ns <= walk->from_ns) {
+        if (walk->before < 0 && change->time_ns >= walk->recorded_ns)
+            walk->before = is_out ? change->other_tid : change->tid;
+        return false;
+    }
+    if (change->time_ns < walk->until_ns) {
+        walk->visit(is_out ? change->other_tid : change->tid, walk->until_ns - change->time_ns,
+                    walk->context);
+        walk->until_ns = change->time_ns;
+    }
+    walk->before = is_out ? change->tid : change->other_tid;
+    return true;
 }
 
 void machine_visit_occupants(const struct machine *machine, int32_t cpu, uint64_t from_ns,
                              uint64_t to_ns, occupant_visitor *visit, void *context)
 {
-    if (machine->cpus && cpu >= 0 && (uint32_t)cpu < machine->cpu_count && from_ns < to_ns)
-        perf_ring_recall(&machine->cpus[cpu], take_switch,
-                         &(struct occupancy){from_ns, to_ns, visit, context});
+    const uint64_t since_ns = machine->cpus_since_ns;
+    struct occupancy walk = {since_ns, from_ns > since_ns ? from_ns : since_ns, to_ns, -1, visit,
+                             context};
+
+    if (since_ns == 0 || cpu < 0 || (uint32_t)cpu >= machine->cpu_count || walk.from_ns >= to_ns)
+        return;
+    if (perf_ring_recall(&machine->cpus[cpu], take_switch, &walk) && walk.before >= 0)
+        visit(walk.before, walk.until_ns - walk.from_ns, context);
 }

@@ -17,14 +17,21 @@ struct machine {
     struct perf_ring warm[3]; /* while these are open, opening others is quick */
     struct perf_ring *cpus;   /* every task's context switches, or NULL */
     uint32_t cpu_count;
+    uint64_t cpus_since_ns, cpus_until_ns; /* while those are recorded, else 0 */
 };
 
 /* Takes some milliseconds. Never fails: what is refused is left out. */
 void machine_open(struct machine *machine);
 void machine_close(struct machine *machine);
 
-/* Starts recording who runs on each CPU, if that is allowed and has not begun. */
-void machine_watch_cpus(struct machine *machine);
+/*
+ * Records who runs on each CPU for the next seconds, if that is allowed. It slows every context
+ * switch on the machine, so it is only for times in which watched threads wait for a CPU.
+ */
+void machine_watch_cpus(struct machine *machine, uint64_t now_ns);
+
+/* Stops that if its time is over. */
+void machine_rest(struct machine *machine, uint64_t now_ns);
 
 static inline bool machine_sees_cpus(const struct machine *machine)
 {

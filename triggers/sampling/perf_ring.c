@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -67,6 +68,14 @@ void perf_ring_close(struct perf_ring *ring)
     if (ring->is_open)
         close(ring->fd);
     ring->is_open = false;
+}
+
+void perf_rings_switch(const struct perf_ring *rings, size_t count, bool on)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (rings[i].is_open)
+            ioctl(rings[i].fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
 }
 
 /* A flight recorder's head counts down from 0. Pairs with the kernel's perf_output_put_handle(). */

@@ -32,6 +32,9 @@ int perf_ring_map(struct perf_ring *ring, size_t data_bytes);
 void perf_ring_unmap(struct perf_ring *ring);
 void perf_ring_close(struct perf_ring *ring);
 
+/* Enables or disables those that are open. */
+void perf_rings_switch(const struct perf_ring *rings, size_t count, bool on);
+
 /* These three make no system call, and take a ring that is not mapped for an empty one. */
 
 uint64_t perf_ring_written_bytes(const struct perf_ring *ring);

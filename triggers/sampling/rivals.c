@@ -77,18 +77,19 @@ static bool is_off_cpu(const struct sampled_host *host, const struct stall *stal
 
 void rivals_note(const struct sampled_host *host, struct stall *stall)
 {
-    const struct machine *machine = &host->sampler->machine;
+    struct machine *machine = &host->sampler->machine;
     const struct task_reading *reading = &stall->thread->reading;
 
-    if (machine_sees_cpus(machine)) {
-        machine_visit_occupants(machine, reading->cpu, reading->time_ns - 1, reading->time_ns,
-                                add_rival, stall);
-    } else if (stall->has_sought_rivals) {
-        rivals_update(stall);
-    } else if (is_off_cpu(host, stall)) {
+    if (!is_off_cpu(host, stall))
+        return;
+    machine_watch_cpus(machine, reading->time_ns);
+    machine_visit_occupants(machine, reading->cpu, reading->time_ns - 1, reading->time_ns,
+                            add_rival, stall);
+    if (stall->rival_count == 0 && !stall->has_sought_rivals) {
         search_machine(host, stall);
         stall->has_sought_rivals = true;
     }
+    rivals_update(stall);
 }
 
 void rivals_update(struct stall *stall)

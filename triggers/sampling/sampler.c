@@ -71,6 +71,12 @@ struct sampled_host *sampled_host_create(struct sampler *sampler, struct segment
     return host;
 }
 
+static void rest(struct sampler *sampler, uint64_t now_ns)
+{
+    wakers_rest(&sampler->wakers, now_ns);
+    machine_rest(&sampler->machine, now_ns);
+}
+
 static void drop_stall(struct sampled_host *host, struct stall **link)
 {
     struct stall *stall = *link;
@@ -90,7 +96,7 @@ void sampled_host_destroy(struct sampled_host *host)
         thread->has_area = false;
     followed_tidy(host, UINT64_MAX);
     if (--host->sampler->host_count == 0)
-        wakers_rest(&host->sampler->wakers, UINT64_MAX);
+        rest(host->sampler, UINT64_MAX);
     module_list_free(&host->space.modules);
     free(host->by_area);
     free(host);
@@ -98,7 +104,8 @@ void sampled_host_destroy(struct sampled_host *host)
 
 struct search {
     struct sampled_host *host;
-    struct timebase timebase;
+    uint64_t now_ns;
+    struct timebase timebase; /* zeroed until an item needs it */
     uint64_t next_deadline_ns;
 };
 
@@ -118,7 +125,7 @@ static void consider_item(const struct open_item *item, void *context)
 {
     struct search *search = context;
     struct sampled_host *host = search->host;
-    const uint64_t now_ns = search->timebase.anchor.monotonic_ns;
+    const uint64_t now_ns = search->now_ns;
     struct followed *thread = thread_of(host, item);
     uint64_t limit_ns = host->terms_of(item->probe_index, host->terms_context).limit_ns;
 
@@ -127,6 +134,8 @@ static void consider_item(const struct open_item *item, void *context)
         return;
     if (thread->perf_error != 0)
         limit_ns /= EARLY_SHARE;
+    if (search->timebase.hz == 0)
+        search->timebase = timebase_now(host->segment->process.clock_source);
 
     const uint64_t deadline_ns = timebase_monotonic_ns(&search->timebase, item->begin_ticks) +
                                  (limit_ns > YOUNGEST_STALL_NS ? limit_ns : YOUNGEST_STALL_NS);
@@ -147,7 +156,7 @@ static void find_stalls(struct sampled_host *host, uint64_t now_ns)
     const struct segment *segment = host->segment;
     const bool was_for_deadline =
         host->deadline_ns != 0 && now_ns - host->deadline_ns < YOUNGEST_STALL_NS;
-    struct search search = {host, timebase_now(segment->process.clock_source), UINT64_MAX};
+    struct search search = {.host = host, .now_ns = now_ns, .next_deadline_ns = UINT64_MAX};
     const uint32_t used = load_relaxed(&segment->header->operations_used);
     const uint64_t items = (uint64_t)segment->thread_count * (segment->lap_probe_count + 1) +
                            (used < segment->operation_count ? used : segment->operation_count);
@@ -207,7 +216,7 @@ void sampled_host_tidy(struct sampled_host *host, uint64_t judged_ns)
         followed_tidy(host, ticks_minus(judged_ns, KEEP_THREAD_NS));
         host->tidy_due_ns = judged_ns + KEEP_THREAD_NS / 4;
     }
-    wakers_rest(&host->sampler->wakers, judged_ns);
+    rest(host->sampler, judged_ns);
 }
 
 static uint64_t next_due_ns(const struct sampled_host *host)

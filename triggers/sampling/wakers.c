@@ -4,7 +4,6 @@
 #include <linux/mount.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -94,14 +93,6 @@ void wakers_open(struct wakers *wakers, const struct machine *machine)
         wakers_close(wakers);
 }
 
-static void switch_all(const struct wakers *wakers, unsigned long request)
-{
-    for (uint32_t i = 0; i < wakers->cpu_count; i++) {
-        if (wakers->cpus[i].is_open)
-            ioctl(wakers->cpus[i].fd, request, 0);
-    }
-}
-
 void wakers_listen(struct wakers *wakers, uint64_t interval_ns, uint64_t now_ns)
 {
     const uint64_t until_ns = now_ns + 2 * interval_ns + LINGER_NS;
@@ -109,7 +100,7 @@ void wakers_listen(struct wakers *wakers, uint64_t interval_ns, uint64_t now_ns)
     if (interval_ns > LONGEST_INTERVAL_NS || until_ns < wakers->until_ns)
         return;
     if (wakers->until_ns == 0)
-        switch_all(wakers, PERF_EVENT_IOC_ENABLE);
+        perf_rings_switch(wakers->cpus, wakers->cpu_count, true);
     wakers->until_ns = until_ns;
 }
 
@@ -117,7 +108,7 @@ void wakers_rest(struct wakers *wakers, uint64_t now_ns)
 {
     if (wakers->until_ns == 0 || now_ns < wakers->until_ns)
         return;
-    switch_all(wakers, PERF_EVENT_IOC_DISABLE);
+    perf_rings_switch(wakers->cpus, wakers->cpu_count, false);
     wakers->until_ns = 0;
 }
 

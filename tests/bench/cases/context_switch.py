@@ -1,6 +1,5 @@
 """What recording context switches adds to one, between two watched threads."""
 
-import os
 from collections.abc import Iterator
 from statistics import median
 
@@ -13,7 +12,6 @@ TRIPS = 10_000
 
 
 def switch_ns(bench: Bench, host: Host) -> float:
-    """Ends the host, since root's monitor also records the switches of the next one."""
     host.ask(TRIPS)  # the monitor attaches meanwhile
     times_ns: list[float] = [host.ask(TRIPS)["ns"] for _ in range(bench.repeats(5))]
     host.finish()
@@ -26,6 +24,5 @@ def run(bench: Bench) -> Iterator[Row]:
     for _ in range(bench.repeats(5)):
         plain_ns.append(switch_ns(bench, bench.start(program)))
         added_ns.append(switch_ns(bench, bench.watch([armed("bench.*")], program)) - plain_ns[-1])
-    who = "root" if os.geteuid() == 0 else "an ordinary user"
-    detail = f"to {duration(median(plain_ns))} with a pipe's write and read; monitor run by {who}"
+    detail = f"to {duration(median(plain_ns))} with a pipe's write and read"
     yield Row("Evidence adds to a context switch", median(added_ns), "ns", None, detail)

@@ -186,6 +186,17 @@ def test_verdict_states_and_flames(slowtrap, view):
     assert text(page, ".status").startswith("blocked 1.5 µs")
 
 
+def test_a_timeline_of_many_threads_scrolls_to_its_last(slowtrap, view):
+    spans = [{"probe": f"p{tid}", "tid": tid, "age_ns": 1000} for tid in range(1, 301)]
+    plant(slowtrap.out, "one", kind="manual", probe=None, duration_ns=None, in_flight=spans)
+    page = view()
+    page.click(".finding a")
+    page.evaluate("document.querySelector('.timeline').scrollTop = 1e6")
+    box = page.locate(".timeline")
+    page.drag(box["x"] + 500, box["bottom"] - 15)
+    assert text(page, ".status").startswith("p300 open for 1 µs")
+
+
 def test_a_file_is_named_and_never_read(slowtrap, view):
     (slowtrap.folder / "data.c").write_text("private words\n")
     plant(slowtrap.out, "one", probe="io.fsync", call=True, values={"fd": 3}, file="data.c")

@@ -30,9 +30,16 @@ function factList({name, fields}) {
 /** @param {Detail} detail @returns {?HTMLElement} */
 function samplesSection(detail) {
     const {stack, count, total} = hottestStack(detail.profile);
+    const {tid} = detail.fields;
+    const isElsewhere =
+        tid && total > 0 && detail.profile.stacks.every((sampled) => sampled.tid !== tid);
 
     return section(
-        "Where the time went", ...flameGraphs(detail),
+        "Where the time went",
+        note(
+            isElsewhere ? "The thread where it ended was not sampled, and may have done the work."
+                        : ""),
+        ...flameGraphs(detail),
         note(
             stack.length
                 ? `The most frequent stack, in ${countText(count)} of ${counted(total, "sample")}:`

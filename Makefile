@@ -21,6 +21,7 @@ include mk/toolchain.mk
 include mk/host.mk
 include mk/families.mk
 include mk/monitor.mk
+include mk/kernel.mk
 include mk/report.mk
 include mk/examples.mk
 include mk/test.mk

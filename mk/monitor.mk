@@ -2,7 +2,7 @@
 
 REPLAY_SOURCES := $(wildcard triggers/replay/worker/*.c)
 MONITOR_SOURCES := $(filter-out $(REPLAY_SOURCES),$(call files,cli triggers tracker/common,*.c))
-MONITOR_PACKAGES := jansson libdw libelf libunwind-generic libmicrohttpd ncursesw
+MONITOR_PACKAGES := jansson libdw libelf libunwind-generic libmicrohttpd libtracefs libtraceevent ncursesw
 MONITOR_LIBS = $(shell $(PKG_CONFIG) --libs $(MONITOR_PACKAGES)) -liberty -lm
 
 REPLAY_WORKER := $(BUILD)/lib/slowtrap/slowtrap-replay

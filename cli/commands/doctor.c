@@ -21,6 +21,7 @@ static const struct {
     {"memlock", check_lock_limit},
     {"ptrace", check_ptrace},
     {"perf", check_perf},
+    {"kernel", check_tracepoints},
 {"wakers", check_wakers},
 {"schedstat", check_scheduler_counters},
 };

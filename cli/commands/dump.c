@@ -94,6 +94,7 @@ static int run(int argc, char **argv)
     }
     if (argc - optind > 1)
         return command_misuse(&dump_command, "give one incident, not %d", argc - optind);
+    selection.with_kernel = form != AS_TREE;
     return dump(optind < argc ? argv[optind] : DEFAULT_OUTPUT_FOLDER, &selection, form);
 }
 
@@ -103,6 +104,7 @@ const struct command dump_command = {
     .help = "Usage: slowtrap dump [OPTION]... [INCIDENT | DIR | DIR/stream]\n\n"
             "Prints the events of all threads in time order, one to a line:\n\n"
             "  TIME THREAD[TID] PROBE KIND [duration_ns=N] [id=ID] [VALUE=...]...\n\n"
+            "The kernel's events have the KIND kernel, and their name in place of a PROBE.\n"
             "TIME is in UTC, and is the end of what has a duration. INCIDENT is an incident's\n"
             "folder or a trace's. An output folder, by default " DEFAULT_OUTPUT_FOLDER
             ", stands for its\n"

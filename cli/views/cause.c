@@ -33,7 +33,9 @@ static void append_blocked(char **phrase, const json_t *cause)
         phrase_append(phrase, " in %s", place);
     append_task(phrase, ", for a mutex held by ", json_object_get(cause, "holder"));
     if (json_is_true(json_object_get(waker, "interrupt")))
-        phrase_append(phrase, ", until a timer or a device woke it");
+        phrase_append(phrase, ", until %s%s woke it",
+                      json_object_get(waker, "name") ? "the interrupt " : "",
+                      field_text(waker, "name", "a timer or a device"));
     append_task(phrase, ", until woken by ", waker);
 }
 
@@ -48,6 +50,8 @@ static void append_preempted(char **phrase, const json_t *cause)
     append_task(phrase, " by ", task);
     if (policy && field_count(task, "priority") != 0)
         phrase_append(phrase, ", at %s priority %" PRIu64, policy, field_count(task, "priority"));
+    else if (field_count(task, "priority") != 0)
+        phrase_append(phrase, ", at realtime priority %" PRIu64, field_count(task, "priority"));
     else if (json_is_integer(nice))
         phrase_append(phrase, ", at nice %" JSON_INTEGER_FORMAT, json_integer_value(nice));
     else if (policy)
@@ -114,12 +118,24 @@ static void append_other(char **phrase, const json_t *cause)
     json_decref(evidence);
 }
 
+static void append_interrupted(char **phrase, const json_t *cause)
+{
+    const json_t *interrupt = json_object_get(cause, "interrupted_by");
+
+    if (interrupt)
+        phrase_append(phrase, " by %s, for %s", field_text(interrupt, "name", "?"),
+                      text_duration(field_count(interrupt, "duration_ns")).chars);
+    else
+        append_other(phrase, cause);
+}
+
 static const struct {
     const char *verdict;
     void (*append)(char **phrase, const json_t *cause);
 } wordings[] = {
-    {"arguments", append_arguments}, {"blocked", append_blocked}, {"preempted", append_preempted},
-    {"faults", append_faults},       {"compute", append_compute},
+    {"arguments", append_arguments}, {"blocked", append_blocked},
+    {"preempted", append_preempted}, {"faults", append_faults},
+    {"compute", append_compute},     {"interrupted", append_interrupted},
 };
 
 char *cause_phrase(const json_t *cause)

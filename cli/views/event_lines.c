@@ -1,6 +1,7 @@
 #include "cli/views/event_lines.h"
 
 #include "triggers/export/fields.h"
+#include "triggers/trace/kernel_event.h"
 
 static inline void put(struct event_lines *lines, const char *text)
 {
@@ -65,6 +66,41 @@ static void put_event_text(struct event_lines *lines, const struct event *event)
     put_json_quote(lines);
 }
 
+static const char *kind_name(const struct event *event)
+{
+    return event->kernel ? "kernel" : event_traits[event->kind].name;
+}
+
+static void put_kernel_value(struct event_lines *lines, enum kernel_field_type type,
+                             union kernel_value value)
+{
+    if (type == KERNEL_TEXT) {
+        put_json_quote(lines);
+        put_name(lines, value.text);
+        put_json_quote(lines);
+        return;
+    }
+
+    const struct value number = {.type = type == KERNEL_HEX ? VALUE_POINTER : VALUE_SIGNED,
+                                 .low = (uint64_t)value.number};
+
+    sink_value(&lines->sink, &number, lines->is_json);
+}
+
+static void put_kernel_fields(struct event_lines *lines, const struct kernel_event *event)
+{
+    put_label(lines, "cpu");
+    sink_signed(&lines->sink, event->cpu);
+    put(lines, lines->is_json ? ",\"fields\":{" : "");
+    for (uint32_t i = 0; i < event->class->field_count; i++) {
+        put(lines, !lines->is_json ? " " : i == 0 ? "\"" : ",\"");
+        put_name(lines, event->class->fields[i].name);
+        put(lines, lines->is_json ? "\":" : "=");
+        put_kernel_value(lines, event->class->fields[i].type, event->values[i]);
+    }
+    put(lines, lines->is_json ? "}" : "");
+}
+
 static void put_text_line(struct event_lines *lines, const struct event *event,
                           const struct trace_thread *thread)
 {
@@ -76,8 +112,10 @@ static void put_text_line(struct event_lines *lines, const struct event *event,
     put(lines, "] ");
     put_name(lines, event->probe ? event->probe->name : "-");
     put(lines, " ");
-    put(lines, event_traits[event->kind].name);
+    put(lines, kind_name(event));
     put_fields(lines, event);
+    if (event->kernel)
+        put_kernel_fields(lines, event->kernel);
     for (unsigned i = 0; event->probe && i < MAX_VALUES; i++) {
         if (event->values[i].type == VALUE_NONE)
             continue;
@@ -110,10 +148,16 @@ static void put_json_line(struct event_lines *lines, const struct event *event,
     put(lines, ",\"thread\":\"");
     put_name(lines, thread->name);
     put(lines, "\",\"kind\":\"");
-    put(lines, event_traits[event->kind].name);
+    put(lines, kind_name(event));
     put(lines, "\"");
-    if (event->probe)
+    if (event->kernel) {
+        put(lines, ",\"name\":\"");
+        put_name(lines, event->probe->name);
+        put(lines, "\"");
+        put_kernel_fields(lines, event->kernel);
+    } else if (event->probe) {
         put_json_probe(lines, event);
+    }
     put_fields(lines, event);
     put_event_text(lines, event);
     put(lines, "}\n");

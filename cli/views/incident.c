@@ -6,6 +6,7 @@
 
 #include "cli/views/cause.h"
 #include "cli/views/history.h"
+#include "cli/views/kernel.h"
 #include "cli/views/phrases.h"
 #include "cli/views/samples.h"
 #include "cli/views/section.h"
@@ -156,6 +157,7 @@ void incident_print(FILE *out, const struct incident *incident)
     print_field(out, json, "id");
     stages_print(out, json);
     cause_print(out, json_object_get(json, "cause"));
+    kernel_print(out, json_object_get(json, "kernel"));
     print_thread(out, json);
     print_field(out, json, "time");
     samples_print(out, json);

@@ -22,7 +22,7 @@ static void add_share(json_t *cause, const char *name, uint64_t part_ns, uint64_
                         json_real(round(1000.0 * (double)part_ns / (double)whole_ns) / 10));
 }
 
-static void add_split(json_t *cause, const struct evidence *evidence)
+void cause_add_split(json_t *cause, const struct evidence *evidence)
 {
     const struct timeline *timeline = &evidence->timeline;
 
@@ -72,7 +72,7 @@ json_t *cause_json(struct ruling ruling, const struct evidence *evidence,
     if (timeline_accounted_ns(&evidence->timeline) == 0)
         return cause;
     cause_add_culprits(cause, evidence, window);
-    add_split(cause, evidence);
+    cause_add_split(cause, evidence);
     add_states(cause, &evidence->timeline, window->from_ns);
     return cause;
 }

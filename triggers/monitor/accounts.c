@@ -94,6 +94,7 @@ static void drop_ended(struct monitor *monitor, bool were_stored)
                 json_array_append_new(monitor->unstored_hosts,
                                       json_integer((json_int_t)host->segment->process.identity));
         }
+        callers_release(&host->callers, monitor->kernel);
         discovery_drop_host(host);
     }
 }

@@ -222,8 +222,9 @@ static uint64_t free_places(const struct monitor *monitor)
         taken += folder->host_count;
     getrlimit(RLIMIT_NOFILE, &files);
 
-    const uint64_t spare =
-        earlier(SPARE_DESCRIPTORS + sampler_descriptors(monitor->sampler), files.rlim_cur / 2);
+    const uint64_t spare = earlier(SPARE_DESCRIPTORS + sampler_descriptors(monitor->sampler) +
+                                       kernel_tracer_descriptors(monitor->kernel),
+                                   files.rlim_cur / 2);
     const uint64_t places = earlier(MAX_HOSTS, (files.rlim_cur - spare) / DESCRIPTORS_PER_HOST);
 
     return places > taken ? places - taken : 0;

@@ -4,6 +4,7 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_cause.h"
+#include "triggers/monitor/incident_kernel.h"
 #include "triggers/monitor/incident_replay.h"
 #include "triggers/monitor/incident_samples.h"
 #include "triggers/monitor/incident_save.h"
@@ -46,7 +47,7 @@ void incident_lacks(struct pending_incident *incident, const char *what, const c
 static void count_memory(struct monitor *monitor, struct pending_incident *incident)
 {
     const size_t bytes = sizeof(*incident) + (incident->capture ? sizeof(struct capture) : 0) +
-                         history_bytes(&incident->history);
+                         history_bytes(&incident->history) + incident_kernel_bytes(incident);
 
     monitor->pending_bytes += bytes - incident->counted_bytes;
     incident->counted_bytes = bytes;
@@ -88,6 +89,7 @@ void incident_begin(struct round *round, const struct seen_breach *breach, const
     incident->capture = breaches_capture(round->host->segment, breach);
     if (rule->actions & ACTION_SNAPSHOT)
         begin_history(round, incident);
+    incident_kernel_gather(round, incident);
     incident_subject_gather(round, incident);
     incident_cause_gather(round, incident);
     incident_replay_gather(round, incident);
@@ -109,6 +111,7 @@ void incident_release(struct pending_incident *incident)
     json_decref(incident->cause);
     incident_samples_free(incident->samples);
     history_free(&incident->history);
+    incident_kernel_release(incident);
     module_list_free(&incident->space.modules);
     free(incident->program);
     free(incident->capture);
@@ -146,6 +149,7 @@ static void extend_histories(const struct round *round)
          incident = incident->next) {
         if ((incident->rule->actions & ACTION_SNAPSHOT) && incident->rule->after_ns != 0) {
             history_collect(&incident->history, round->host->segment);
+            incident_kernel_extend(round, incident);
             count_memory(round->monitor, incident);
         }
     }

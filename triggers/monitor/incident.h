@@ -21,8 +21,9 @@ struct pending_incident {
     struct stack stack;
     struct incident_samples *samples; /* or NULL */
     struct history history;
-    size_t counted_bytes; /* its share of the monitor's `pending_bytes` */
-    char *program;        /* that reproduces it, or NULL */
+    size_t counted_bytes;       /* its share of the monitor's `pending_bytes` */
+    char *program;              /* that reproduces it, or NULL */
+    struct kernel_side *kernel; /* or NULL */
     json_t *missing;
     json_t *cause;   /* or NULL */
     json_t *subject; /* fields for incident.json, or NULL */

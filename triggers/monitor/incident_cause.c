@@ -25,9 +25,7 @@ struct stall_window breach_window(const struct round *round, const struct seen_b
     return window;
 }
 
-/* Why no one thread's time explains the breach, or NULL. */
-static const char *why_inexplicable(const struct round *round, const struct seen_breach *breach,
-                                    const struct stall_window *window)
+const char *breach_why_threadless(const struct seen_breach *breach)
 {
     if (strcmp(breach->kind, "abandoned") == 0)
         return "the operation never ended, and no thread is known to have worked on it";
@@ -37,6 +35,15 @@ static const char *why_inexplicable(const struct round *round, const struct seen
         if (breach->stages[i].tid != breach->thread.tid)
             return "it has moved between threads, so no one thread's time explains it";
     }
+    return NULL;
+}
+
+/* Why the sampler cannot explain the breach, or NULL. */
+static const char *why_inexplicable(const struct round *round, const struct seen_breach *breach,
+                                    const struct stall_window *window)
+{
+    if (breach_why_threadless(breach))
+        return breach_why_threadless(breach);
     if (window->thread && window->thread->tid > 0)
         return NULL;
     if (window->host && window->host->sampler->machine.perf_error != 0)

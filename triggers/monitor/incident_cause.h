@@ -19,6 +19,9 @@ void incident_cause_gather(struct round *round, struct pending_incident *inciden
 /* Adds `cause` to the rest of incident.json. */
 void incident_cause_describe(const struct pending_incident *incident, json_t *json);
 
+/* Why no one thread's time explains the breach, or NULL. */
+const char *breach_why_threadless(const struct seen_breach *breach);
+
 /* The breach's time and thread, with what the sampler has of them, which may be nothing. */
 struct stall_window breach_window(const struct round *round, const struct seen_breach *breach);
 

@@ -9,6 +9,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_json.h"
+#include "triggers/monitor/incident_kernel.h"
 #include "triggers/monitor/incident_replay.h"
 #include "triggers/monitor/incident_samples.h"
 #include "triggers/monitor/incident_stack.h"
@@ -31,6 +32,9 @@ static int write_trace(const struct round *round, struct pending_incident *incid
     struct trace_writer *writer = trace_writer_create(folder_fd, &info);
     const struct history_summary summary = history_write(
         &incident->history, segment, &round->timebase, incident->breach.thread.tid, writer);
+
+    incident_kernel_write(round, incident, writer);
+
     const int result = trace_writer_finish(writer);
 
     close(folder_fd);
@@ -56,6 +60,7 @@ static int write_folder(struct round *round, struct pending_incident *incident, 
         draft_abandon(draft);
         return result;
     }
+    incident_kernel_describe(incident, json);
     incident_cause_describe(incident, json);
     if (incident->rule->actions & ACTION_STACK)
         incident_stack_describe(round, incident, json);

@@ -12,6 +12,7 @@
 #include "triggers/monitor/discovery.h"
 #include "triggers/monitor/folders.h"
 #include "triggers/monitor/hosts.h"
+#include "triggers/monitor/incident_kernel.h"
 #include "triggers/monitor/publish.h"
 #include "triggers/monitor/stalls.h"
 #include "triggers/replay/replayer.h"
@@ -126,6 +127,7 @@ void monitor_set_rules(struct monitor *monitor, struct rule_set *rules)
     monitor->rules = *rules;
     monitor->rule_states = states;
     *rules = (struct rule_set){0};
+    kernel_follow_rules(monitor);
     publish_compile(monitor);
     set_streaming(monitor, rules_streamed_glob(&monitor->rules, 0) != NULL);
     if (monitor->folders_due_ns != NEVER)
@@ -178,6 +180,7 @@ static uint64_t do_what_is_due(struct monitor *monitor)
 
     const uint64_t due_ns = hosts_poll(monitor, now_ns);
 
+    kernel_tend(monitor, now_ns);
     if (monitor->streamer)
         streamer_keep_time(monitor->streamer, now_ns);
     commands_tend();
@@ -251,6 +254,7 @@ void monitor_destroy(struct monitor *monitor)
     publish_let_go(&monitor->machine_policy);
     store_close(monitor->store);
     exporter_destroy(monitor->exporter);
+    kernel_tracer_destroy(monitor->kernel);
     sampler_destroy(monitor->sampler);
     replayer_destroy(monitor->replayer);
     symbols_destroy(monitor->symbols);

@@ -3,6 +3,7 @@
 #define TRIGGERS_MONITOR_STATE_H
 
 #include "triggers/causes/verdict.h"
+#include "triggers/kernel/callers.h"
 #include "triggers/monitor/limiter.h"
 #include "triggers/monitor/monitor.h"
 #include "triggers/monitor/window.h"
@@ -82,6 +83,7 @@ struct watched {
     uint64_t timeouts_due_ns;
     uint64_t timeouts_judged_ticks;
     uint64_t timeouts_hz;
+    struct callers callers;
     struct pending_incident *pending; /* in the order in which they began */
     struct deferred *deferred;        /* see replays.h */
     size_t deferred_count, deferred_capacity;
@@ -95,10 +97,11 @@ struct monitor {
     struct monitor_options options;
     struct store *store;
     struct symbols *symbols;
-    struct replayer *replayer; /* NULL until the first libm breach */
-    struct sampler *sampler;   /* NULL until it is needed */
-    struct exporter *exporter; /* or NULL */
-    struct streamer *streamer; /* NULL while the rules stream nothing */
+    struct replayer *replayer;    /* NULL until the first libm breach */
+    struct kernel_tracer *kernel; /* NULL while no rule has the action */
+    struct sampler *sampler;      /* NULL until it is needed */
+    struct exporter *exporter;    /* or NULL */
+    struct streamer *streamer;    /* NULL while the rules stream nothing */
 
     struct rule_set rules;
     struct rule_state *rule_states;

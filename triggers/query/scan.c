@@ -7,7 +7,9 @@ int scan_open(struct scan *scan, const char *trace, const struct selection *sele
 {
     *scan = (struct scan){.selection = *selection, .progress = progress_start(shows_progress)};
 
-    const int result = trace_reader_open(trace, &scan->reader, error);
+    const int result = selection->with_kernel
+                           ? trace_reader_open_with_kernel(trace, &scan->reader, error)
+                           : trace_reader_open(trace, &scan->reader, error);
 
     if (result == 0)
         scan->info = trace_reader_info(scan->reader);

@@ -27,6 +27,7 @@ struct selection {
     struct moment since, until;
     bool has_min, has_max;
     uint64_t min_ns, max_ns;
+    bool with_kernel; /* the kernel's events too, whose names count as probes */
 };
 
 /* One event, logged breach or incident. It borrows all that it points at. */

@@ -13,6 +13,8 @@ const struct action rule_actions[] = {
      "A running realtime thread is interrupted for samples of its stack."},
     {"ptrace", ACTION_PTRACE, ACT_WITHIN_INCIDENT, NULL,
      "Where perf is refused, a running thread is stopped for samples of its stack."},
+    {"kernel", ACTION_KERNEL, ACT_WITHIN_INCIDENT, NULL,
+     "The kernel's scheduling, interrupts and system calls are recorded too."},
     {"log", ACTION_LOG, ACT_AFTER_WRITING, action_log,
      "An incident puts a line of its fields on the monitor's standard error."},
     {"syslog", ACTION_SYSLOG, ACT_AFTER_WRITING, action_syslog,

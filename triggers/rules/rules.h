@@ -24,6 +24,7 @@ enum {
     ACTION_ALL_STACKS = 1 << 2,
     ACTION_SAMPLE_REALTIME = 1 << 3,
     ACTION_PTRACE = 1 << 4,
+    ACTION_KERNEL = 1 << 5,
     ACTION_LOG = 1 << 8,
     ACTION_SYSLOG = 1 << 9,
     ACTION_COMMAND = 1 << 10,

@@ -50,7 +50,8 @@ struct blocked_call task_read_call(pid_t pid, pid_t tid);
 /* The thread that holds the glibc mutex which the call waits for, by the host's own IDs; or 0. */
 int32_t task_mutex_holder(pid_t tid, const struct blocked_call *call);
 
-/* "futex", or "syscall_77" for one that rarely blocks. */
+/* "futex"; NULL, or else "syscall_777", if the headers that slowtrap was built with lack it. */
+const char *syscall_known_name(int64_t number);
 struct text syscall_name(int32_t number);
 
 #endif

@@ -20,6 +20,7 @@ static const struct {
     {"/trace", S_IFDIR},
     {"/trace/metadata", S_IFREG},
     {"/trace/thread-+([0-9]).stream", S_IFREG},
+    {"/trace/cpu-+([0-9]).stream", S_IFREG},
 };
 
 struct weighing {

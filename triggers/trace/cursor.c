@@ -37,20 +37,22 @@ struct cursor *cursor_create(int folder_fd, const struct metadata *metadata, siz
     cursor->folder_fd = folder_fd;
     cursor->metadata = metadata;
     cursor->stream_index = stream_index;
+    cursor->header.is_kernel = metadata->streams[stream_index].is_kernel;
+    cursor->header.cpu = cursor->kernel.cpu = metadata->streams[stream_index].cpu;
     return cursor;
 }
 
 static int damaged(const struct cursor *cursor, struct error *error, const char *problem)
 {
     return error_set(error, EBADMSG, "%s %s at byte %" PRIu64,
-                     stream_file_name(cursor->stream_index).chars, problem,
+                     stream_file_name(cursor->metadata, cursor->stream_index).chars, problem,
                      cursor->packet_offset + cursor->event_end);
 }
 
 static int load_packet(struct cursor *cursor, struct error *error)
 {
-    const uint64_t stream_size = cursor->metadata->stream_sizes[cursor->stream_index];
-    const struct text name = stream_file_name(cursor->stream_index);
+    const uint64_t stream_size = cursor->metadata->streams[cursor->stream_index].size;
+    const struct text name = stream_file_name(cursor->metadata, cursor->stream_index);
     const size_t capacity = stream_size < MAX_PACKET_SIZE ? (size_t)stream_size : MAX_PACKET_SIZE;
     struct packet_header *header = &cursor->header;
 
@@ -76,11 +78,37 @@ static int load_packet(struct cursor *cursor, struct error *error)
     return 1;
 }
 
+/* Both return the size of the event with its header: over `left` if it is cut short. */
+
+static size_t take_thread_event(struct cursor *cursor, size_t class_index, size_t left)
+{
+    const char *start = (const char *)cursor->packet + cursor->event_end;
+
+    cursor->class = &cursor->metadata->classes[class_index];
+
+    const size_t size = cursor->class->size;
+
+    if (size <= left && event_traits[cursor->class->shape.kind].text_name)
+        return size + strnlen(start + size, left - size) + 1;
+    return size;
+}
+
+static size_t take_kernel_event(struct cursor *cursor, size_t class_index, size_t left)
+{
+    const size_t size = kernel_event_decode(
+        cursor->packet + cursor->event_end + EVENT_HEADER_SIZE, left - EVENT_HEADER_SIZE,
+        &cursor->metadata->kernel_classes[class_index], &cursor->kernel);
+
+    cursor->thread = cursor->kernel.current;
+    return size != 0 ? EVENT_HEADER_SIZE + size : SIZE_MAX;
+}
+
 static int check_event(struct cursor *cursor, struct error *error)
 {
-    const uint8_t *start = cursor->packet + cursor->event_end;
-    const uint8_t *in = start;
+    const uint8_t *in = cursor->packet + cursor->event_end;
     const size_t left = cursor->packet_filled - cursor->event_end;
+    const struct metadata *metadata = cursor->metadata;
+    const bool is_kernel = cursor->header.is_kernel;
 
     if (left < EVENT_HEADER_SIZE)
         return damaged(cursor, error, "is cut short");
@@ -88,16 +116,14 @@ static int check_event(struct cursor *cursor, struct error *error)
     const uint32_t class_index = take_u32(&in);
     const uint64_t time_ns = take_u64(&in);
 
-    if (class_index >= cursor->metadata->class_count)
+    if (class_index >= (is_kernel ? metadata->kernel_class_count : metadata->class_count))
         return damaged(cursor, error, "has an event that the metadata does not describe");
     if (time_ns < cursor->time_ns || time_ns > cursor->header.last_ns)
         return damaged(cursor, error, "has a time out of order");
-    cursor->class = &cursor->metadata->classes[class_index];
 
-    size_t size = cursor->class->size;
+    const size_t size = is_kernel ? take_kernel_event(cursor, class_index, left)
+                                  : take_thread_event(cursor, class_index, left);
 
-    if (size <= left && event_traits[cursor->class->shape.kind].text_name)
-        size += strnlen((const char *)start + size, left - size) + 1;
     if (size > left)
         return damaged(cursor, error, "is cut short");
     cursor->time_ns = time_ns;
@@ -119,12 +145,21 @@ int cursor_advance(struct cursor *cursor, struct error *error)
 
 void cursor_read(const struct cursor *cursor, struct event *event)
 {
+    if (cursor->header.is_kernel) {
+        *event = (struct event){.kind = EVENT_MARK,
+                                .probe = &cursor->kernel.class->probe,
+                                .time_ns = cursor->time_ns,
+                                .kernel = &cursor->kernel};
+        return;
+    }
+
     const struct event_class *class = cursor->class;
     const struct event_traits *traits = &event_traits[class->shape.kind];
     const uint8_t *start = cursor->packet + cursor->event_start;
 
     event_decode(start + EVENT_HEADER_SIZE, &class->shape, event);
     event->time_ns = cursor->time_ns;
+    event->kernel = NULL;
     event->probe = traits->has_probe ? &cursor->metadata->probes[class->probe_index] : NULL;
     event->text = traits->text_name ? (const char *)start + class->size : NULL;
 }

@@ -15,6 +15,7 @@ struct cursor {
     uint64_t time_ns; /* of the event at the cursor */
     const struct event_class *class;
     struct trace_thread thread;
+    struct kernel_event kernel;    /* in a CPU's stream, in place of `class` */
     size_t event_start, event_end; /* within `packet` */
 
     uint8_t *packet;

@@ -8,6 +8,8 @@
 
 #define CTF_MAGIC 0xc1fc1fc1U
 #define THREAD_STREAM_CLASS 0U
+#define KERNEL_STREAM_CLASS 1U
+#define KERNEL_HEADER_SIZE 44U
 #define PACKET_NUMBERS_SIZE 48U /* the header up to the thread's name */
 #define WIDE_EXPONENT_MASK 0x7fff
 #define WIDE_EXPONENT_BIAS 16383
@@ -140,6 +142,8 @@ void event_decode(const uint8_t *in, const struct event_shape *shape, struct eve
 
 size_t packet_header_size(const struct packet_header *header)
 {
+    if (header->is_kernel)
+        return KERNEL_HEADER_SIZE;
     return PACKET_NUMBERS_SIZE + strlen(header->thread_name) + 1;
 }
 
@@ -148,11 +152,15 @@ void packet_header_encode(uint8_t *out, const struct packet_header *header)
     const uint64_t size_bits = (uint64_t)header->packet_size * CHAR_BIT;
 
     put_u32(&out, CTF_MAGIC);
-    put_u32(&out, THREAD_STREAM_CLASS);
+    put_u32(&out, header->is_kernel ? KERNEL_STREAM_CLASS : THREAD_STREAM_CLASS);
     put_u64(&out, header->first_ns);
     put_u64(&out, header->last_ns);
     put_u64(&out, size_bits); /* content_size */
     put_u64(&out, size_bits); /* packet_size: there is no padding */
+    if (header->is_kernel) {
+        put_u32(&out, (uint32_t)header->cpu);
+        return;
+    }
     put_u32(&out, (uint32_t)header->pid);
     put_u32(&out, (uint32_t)header->tid);
     memcpy(out, header->thread_name, strlen(header->thread_name) + 1);
@@ -161,7 +169,7 @@ void packet_header_encode(uint8_t *out, const struct packet_header *header)
 bool packet_header_decode(const uint8_t *in, size_t size, struct packet_header *header)
 {
     if (size < PACKET_NUMBERS_SIZE || take_u32(&in) != CTF_MAGIC ||
-        take_u32(&in) != THREAD_STREAM_CLASS)
+        take_u32(&in) != (header->is_kernel ? KERNEL_STREAM_CLASS : THREAD_STREAM_CLASS))
         return false;
     header->first_ns = take_u64(&in);
     header->last_ns = take_u64(&in);
@@ -172,6 +180,8 @@ bool packet_header_decode(const uint8_t *in, size_t size, struct packet_header *
         size_bits / CHAR_BIT > MAX_PACKET_SIZE || header->last_ns > MAX_TIME_NS)
         return false;
     header->packet_size = (size_t)(size_bits / CHAR_BIT);
+    if (header->is_kernel)
+        return take_u32(&in) == (uint32_t)header->cpu && header->packet_size > KERNEL_HEADER_SIZE;
     header->pid = (int32_t)take_u32(&in);
     header->tid = (int32_t)take_u32(&in);
 

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "triggers/trace/event.h"
+#include "triggers/trace/kernel_event.h"
 
 #define MAX_PACKET_SIZE 65536U
 #define MAX_THREAD_NAME_LENGTH 255U
@@ -27,6 +27,8 @@ struct event_shape {
 struct packet_header {
     size_t packet_size; /* in bytes, with the header */
     uint64_t first_ns, last_ns;
+    bool is_kernel; /* then it has a CPU, and no thread */
+    int32_t cpu;
     int32_t pid, tid;
     char thread_name[MAX_THREAD_NAME_LENGTH + 1];
 };
@@ -41,10 +43,20 @@ size_t shape_size(const struct event_shape *shape);
 void event_encode(uint8_t *out, const struct event_shape *shape, const struct event *event);
 void event_decode(const uint8_t *in, const struct event_shape *shape, struct event *event);
 
+/* Likewise. Decoding returns the size, or 0 if it is over `size`; texts point into `in`. */
+size_t kernel_event_size(const struct kernel_class *class, const struct kernel_event *event);
+void kernel_event_encode(uint8_t *out, const struct kernel_class *class,
+                         const struct kernel_event *event);
+size_t kernel_event_decode(const uint8_t *in, size_t size, const struct kernel_class *class,
+                           struct kernel_event *event);
+
 size_t packet_header_size(const struct packet_header *header);
 void packet_header_encode(uint8_t *out, const struct packet_header *header);
 
-/* False unless the `size` bytes start with a whole, sound header. The events may be cut short. */
+/*
+ * False unless the `size` bytes start with a whole, sound header, of the sort that `is_kernel`
+ * already names. The events may be cut short.
+ */
 bool packet_header_decode(const uint8_t *in, size_t size, struct packet_header *header);
 
 /* Each of these moves `*at` past the little-endian number. */

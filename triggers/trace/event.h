@@ -36,6 +36,8 @@ struct operation_key {
     };
 };
 
+struct kernel_event;
+
 /* The writer ignores the fields that an event's kind lacks, and the reader sets them to zero. */
 struct event {
     enum event_kind kind;
@@ -46,8 +48,9 @@ struct event {
     struct operation_key key; /* BEGIN, END, CANCEL and STAGE */
     bool has_outcome;
     int32_t outcome;
-    const char *text;    /* STAGE's name, NOTE's text */
-    uint64_t lost_count; /* LOST */
+    const char *text;                  /* STAGE's name, NOTE's text */
+    uint64_t lost_count;               /* LOST */
+    const struct kernel_event *kernel; /* NULL but from trace_reader_open_with_kernel() */
 };
 
 struct trace_thread {

@@ -46,6 +46,27 @@ static void print_class(FILE *file, const struct event_class *class)
     fputs(LINE_END, file);
 }
 
+static void print_kernel_class(FILE *file, const struct kernel_class *class)
+{
+    fputs(LINE_START "kernel", file);
+    print_name(file, class->probe.name);
+    fprintf(file, " %u", class->field_count);
+    for (uint32_t i = 0; i < class->field_count; i++) {
+        print_name(file, class->fields[i].name);
+        fprintf(file, " %u", class->fields[i].type);
+    }
+    fputs(LINE_END, file);
+}
+
+/* To a reader that knows only threads, a CPU's stream is an empty one. */
+static void print_stream(FILE *file, const struct stream_file *stream)
+{
+    fputs(LINE_START "stream ", file);
+    if (stream->is_kernel)
+        fprintf(file, "0 cpu %d ", stream->cpu);
+    fprintf(file, "%" PRIu64 LINE_END, stream->size);
+}
+
 void manifest_print(FILE *file, const struct metadata *metadata)
 {
     fprintf(file, CTF_SIGNATURE LINE_START "trace %u %" PRId64, TRACE_FORMAT,
@@ -54,11 +75,13 @@ void manifest_print(FILE *file, const struct metadata *metadata)
     print_name(file, metadata->info.hostname);
     fputs(LINE_END, file);
     for (size_t i = 0; i < metadata->stream_count; i++)
-        fprintf(file, LINE_START "stream %" PRIu64 LINE_END, metadata->stream_sizes[i]);
+        print_stream(file, &metadata->streams[i]);
     for (size_t i = 0; i < metadata->probe_count; i++)
         print_probe(file, &metadata->probes[i]);
     for (size_t i = 0; i < metadata->class_count; i++)
         print_class(file, &metadata->classes[i]);
+    for (size_t i = 0; i < metadata->kernel_class_count; i++)
+        print_kernel_class(file, &metadata->kernel_classes[i]);
     fputs(LINE_START "end" LINE_END, file);
 }
 
@@ -150,10 +173,28 @@ static int parse_trace(struct line *line, struct metadata *metadata)
 
 static void parse_stream(struct line *line, struct metadata *metadata)
 {
-    const int64_t size = take_number(line, 0, INT64_MAX);
+    struct stream_file stream = {.size = (uint64_t)take_number(line, 0, INT64_MAX)};
 
+    stream.is_kernel = strcmp(take_word(line), "cpu") == 0;
+    if (stream.is_kernel) {
+        stream.cpu = (int32_t)take_number(line, 0, INT32_MAX);
+        stream.size = (uint64_t)take_number(line, 0, INT64_MAX);
+    }
     if (!line->is_damaged)
-        metadata_add_stream(metadata, (uint64_t)size);
+        metadata_add_stream(metadata, stream);
+}
+
+static void parse_kernel_class(struct line *line, struct metadata *metadata)
+{
+    struct kernel_class class = {.probe.name = take_name(line)};
+
+    class.field_count = (uint32_t)take_number(line, 0, MAX_KERNEL_FIELDS);
+    for (uint32_t i = 0; !line->is_damaged && i < class.field_count; i++) {
+        class.fields[i].name = take_name(line);
+        class.fields[i].type = (enum kernel_field_type)take_number(line, 0, KERNEL_TEXT);
+    }
+    if (!line->is_damaged)
+        metadata_add_kernel_class(metadata, &class);
 }
 
 static void parse_probe(struct line *line, struct metadata *metadata)
@@ -202,6 +243,8 @@ int manifest_parse(char *text, struct metadata *metadata)
             parse_probe(&line, metadata);
         else if (strcmp(keyword, "class") == 0)
             parse_class(&line, metadata);
+        else if (strcmp(keyword, "kernel") == 0)
+            parse_kernel_class(&line, metadata);
         else if (strcmp(keyword, "end") == 0)
             metadata->is_whole = !line.is_damaged;
     }

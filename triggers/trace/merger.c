@@ -86,7 +86,7 @@ static void sift_down(struct merger *merger, size_t at)
     heap[at] = sinking;
 }
 
-static void start_streams(struct merger *merger)
+static void start_streams(struct merger *merger, bool with_kernel)
 {
     const struct metadata *metadata = &merger->metadata;
 
@@ -95,6 +95,9 @@ static void start_streams(struct merger *merger)
             error_set(&merger->damage, EBADMSG, "the metadata is cut short or garbled");
     merger->heap = must_calloc(metadata->stream_count + 1, sizeof(struct cursor *));
     for (size_t i = 0; i < metadata->stream_count; i++) {
+        if (metadata->streams[i].is_kernel && !with_kernel)
+            continue;
+
         struct cursor *cursor = cursor_create(merger->folder_fd, metadata, i);
 
         if (advance(merger, cursor))
@@ -104,7 +107,7 @@ static void start_streams(struct merger *merger)
         sift_down(merger, i);
 }
 
-int merger_open(const char *path, struct merger **merger, struct error *error)
+int merger_open(const char *path, bool with_kernel, struct merger **merger, struct error *error)
 {
     const int folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -122,7 +125,7 @@ int merger_open(const char *path, struct merger **merger, struct error *error)
         merger_close(opened);
         return result;
     }
-    start_streams(opened);
+    start_streams(opened, with_kernel);
     *merger = opened;
     return 0;
 }

@@ -7,7 +7,7 @@
 
 struct merger;
 
-int merger_open(const char *path, struct merger **merger, struct error *error);
+int merger_open(const char *path, bool with_kernel, struct merger **merger, struct error *error);
 const struct trace_info *merger_info(const struct merger *merger);
 int merger_next(struct merger *merger, struct event *event, const struct trace_thread **thread,
                 struct error *error);

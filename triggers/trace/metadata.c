@@ -42,11 +42,26 @@ size_t metadata_add_class(struct metadata *metadata, size_t probe_index,
     return metadata->class_count++;
 }
 
-size_t metadata_add_stream(struct metadata *metadata, uint64_t size)
+size_t metadata_add_kernel_class(struct metadata *metadata, const struct kernel_class *class)
 {
-    metadata->stream_sizes = must_reserve(metadata->stream_sizes, &metadata->stream_capacity,
-                                          metadata->stream_count + 1, sizeof(size));
-    metadata->stream_sizes[metadata->stream_count] = size;
+    struct kernel_class copy = {.probe.name = copy_name(class->probe.name),
+                                .field_count = class->field_count};
+
+    for (uint32_t i = 0; i < class->field_count; i++)
+        copy.fields[i] =
+            (struct kernel_field){copy_name(class->fields[i].name), class->fields[i].type};
+    metadata->kernel_classes =
+        must_reserve(metadata->kernel_classes, &metadata->kernel_class_capacity,
+                     metadata->kernel_class_count + 1, sizeof(copy));
+    metadata->kernel_classes[metadata->kernel_class_count] = copy;
+    return metadata->kernel_class_count++;
+}
+
+size_t metadata_add_stream(struct metadata *metadata, struct stream_file stream)
+{
+    metadata->streams = must_reserve(metadata->streams, &metadata->stream_capacity,
+                                     metadata->stream_count + 1, sizeof(stream));
+    metadata->streams[metadata->stream_count] = stream;
     return metadata->stream_count++;
 }
 
@@ -57,17 +72,27 @@ void metadata_release(struct metadata *metadata)
         for (unsigned j = 0; j < MAX_VALUES; j++)
             free((char *)metadata->probes[i].value_names[j]);
     }
+    for (size_t i = 0; i < metadata->kernel_class_count; i++) {
+        free((char *)metadata->kernel_classes[i].probe.name);
+        for (uint32_t j = 0; j < metadata->kernel_classes[i].field_count; j++)
+            free((char *)metadata->kernel_classes[i].fields[j].name);
+    }
+    free(metadata->kernel_classes);
     free(metadata->probes);
     free(metadata->classes);
-    free(metadata->stream_sizes);
+    free(metadata->streams);
     free((char *)metadata->info.process);
     free((char *)metadata->info.hostname);
 }
 
-struct text stream_file_name(size_t stream_index)
+struct text stream_file_name(const struct metadata *metadata, size_t stream_index)
 {
+    const struct stream_file *stream = &metadata->streams[stream_index];
     struct text name;
 
-    (void)snprintf(name.chars, sizeof(name.chars), "thread-%zu.stream", stream_index);
+    if (stream->is_kernel)
+        (void)snprintf(name.chars, sizeof(name.chars), "cpu-%d.stream", stream->cpu);
+    else
+        (void)snprintf(name.chars, sizeof(name.chars), "thread-%zu.stream", stream_index);
     return name;
 }

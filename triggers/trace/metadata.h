@@ -18,6 +18,12 @@ struct event_class {
     size_t size;        /* shape_size() */
 };
 
+struct stream_file {
+    uint64_t size; /* in bytes; a stream of size 0 has no file */
+    bool is_kernel;
+    int32_t cpu;
+};
+
 /* Owns all its strings, of which none is NULL. Starts out as zeros. */
 struct metadata {
     struct trace_info info;
@@ -25,7 +31,9 @@ struct metadata {
     size_t probe_count, probe_capacity;
     struct event_class *classes;
     size_t class_count, class_capacity;
-    uint64_t *stream_sizes; /* in bytes; a stream of size 0 has no file */
+    struct kernel_class *kernel_classes;
+    size_t kernel_class_count, kernel_class_capacity;
+    struct stream_file *streams;
     size_t stream_count, stream_capacity;
     bool is_whole; /* whether manifest_parse() got to the last line */
 };
@@ -35,11 +43,12 @@ void metadata_set_info(struct metadata *metadata, const struct trace_info *info)
 size_t metadata_add_probe(struct metadata *metadata, const struct trace_probe *probe);
 size_t metadata_add_class(struct metadata *metadata, size_t probe_index,
                           const struct event_shape *shape);
-size_t metadata_add_stream(struct metadata *metadata, uint64_t size);
+size_t metadata_add_kernel_class(struct metadata *metadata, const struct kernel_class *class);
+size_t metadata_add_stream(struct metadata *metadata, struct stream_file stream);
 
 void metadata_release(struct metadata *metadata);
 
-struct text stream_file_name(size_t stream_index);
+struct text stream_file_name(const struct metadata *metadata, size_t stream_index);
 
 /* A metadata file is the first followed by the second. Errors are left in `file`. */
 void manifest_print(FILE *file, const struct metadata *metadata);

@@ -83,7 +83,7 @@ static void open_next_chunk(struct trace_reader *reader)
     char *path = must_format("%s/%s", reader->path, reader->names[reader->names_used++]->d_name);
     struct merger *merger = NULL;
     struct error error;
-    const int result = merger_open(path, &merger, &error);
+    const int result = merger_open(path, false, &merger, &error);
 
     if (reader->names_used < reader->name_count)
         reader->next_name_ns = chunk_first_unix_ns(reader->names[reader->names_used]->d_name);
@@ -176,7 +176,8 @@ bool trace_is_streamed(const char *path)
     return count > 0;
 }
 
-int trace_reader_open(const char *path, struct trace_reader **reader, struct error *error)
+static int open_reader(const char *path, bool with_kernel, struct trace_reader **reader,
+                       struct error *error)
 {
     struct trace_reader *opened = must_calloc(1, sizeof(*opened));
 
@@ -184,7 +185,8 @@ int trace_reader_open(const char *path, struct trace_reader **reader, struct err
     opened->info.process = "";
     opened->name_count = list_chunks(path, &opened->names);
 
-    const int result = opened->name_count == 0 ? merger_open(path, &opened->lone, error) : 0;
+    const int result =
+        opened->name_count == 0 ? merger_open(path, with_kernel, &opened->lone, error) : 0;
 
     if (result < 0) {
         trace_reader_close(opened);
@@ -196,6 +198,17 @@ int trace_reader_open(const char *path, struct trace_reader **reader, struct err
         opened->info.hostname = must_strdup("");
     *reader = opened;
     return 0;
+}
+
+int trace_reader_open(const char *path, struct trace_reader **reader, struct error *error)
+{
+    return open_reader(path, false, reader, error);
+}
+
+int trace_reader_open_with_kernel(const char *path, struct trace_reader **reader,
+                                  struct error *error)
+{
+    return open_reader(path, true, reader, error);
 }
 
 const struct trace_info *trace_reader_info(const struct trace_reader *reader)

@@ -20,6 +20,13 @@ bool trace_is_streamed(const char *path);
  */
 int trace_reader_open(const char *path, struct trace_reader **reader, struct error *error);
 
+/*
+ * The same, but the kernel's events come too: each as a mark without values, with `event->kernel`
+ * set until the next call, and the thread that had the CPU.
+ */
+int trace_reader_open_with_kernel(const char *path, struct trace_reader **reader,
+                                  struct error *error);
+
 /* Valid until trace_reader_close(). Any event's time plus the offset fits in an int64_t. */
 const struct trace_info *trace_reader_info(const struct trace_reader *reader);
 

@@ -51,6 +51,34 @@ static const char stream_class[] =
     "    event.header := struct { uint32_t id; monotonic_ns timestamp; };\n"
     "};\n";
 
+static const char kernel_stream_class[] =
+    "\n"
+    "stream {\n"
+    "    id = 1;\n"
+    "    packet.context := struct {\n"
+    "        monotonic_ns timestamp_begin;\n"
+    "        monotonic_ns timestamp_end;\n"
+    "        uint64_t content_size;\n"
+    "        uint64_t packet_size;\n"
+    "        uint32_t cpu_id;\n"
+    "    };\n"
+    "    event.header := struct { uint32_t id; monotonic_ns timestamp; };\n"
+    "    event.context := struct { int32_t _pid; int32_t _tid; string _procname; };\n"
+    "};\n";
+
+/* Trace Compass offers its kernel views by the domain, and picks event names by the tracer. */
+static const char kernel_tracer[] = "    domain = \"kernel\";\n"
+                                    "    tracer_name = \"lttng-modules\";\n"
+                                    "    tracer_major = 2;\n"
+                                    "    tracer_minor = 12;\n"
+                                    "    tracer_patchlevel = 0;\n";
+
+static const char *const kernel_type_names[] = {
+    [KERNEL_SIGNED] = "int64_t",
+    [KERNEL_HEX] = "hex64",
+    [KERNEL_TEXT] = "string",
+};
+
 static const char *const value_type_names[] = {
     [VALUE_SIGNED] = "int64_t",
     [VALUE_UNSIGNED] = "uint64_t",
@@ -82,10 +110,10 @@ static void print_escaped(FILE *file, const char *bytes)
     free(printable);
 }
 
-static void print_environment(FILE *file, const struct trace_info *info)
+static void print_environment(FILE *file, const struct trace_info *info, bool has_kernel)
 {
-    fprintf(file, "\nenv {\n    tracer_name = \"slowtrap\";\n    slowtrap_format = %u;\n",
-            TRACE_FORMAT);
+    fprintf(file, "\nenv {\n%s    slowtrap_format = %u;\n",
+            has_kernel ? kernel_tracer : "    tracer_name = \"slowtrap\";\n", TRACE_FORMAT);
     fputs("    hostname = \"", file);
     print_escaped(file, info->hostname);
     fputs("\";\n    procname = \"", file);
@@ -189,12 +217,27 @@ static void print_event_class(FILE *file, const struct metadata *metadata, size_
     fputs("    };\n};\n", file);
 }
 
+static void print_kernel_class(FILE *file, const struct kernel_class *class, size_t index)
+{
+    fputs("\nevent {\n    name = \"", file);
+    print_escaped(file, class->probe.name);
+    fprintf(file, "\";\n    id = %zu;\n    stream_id = 1;\n    fields := struct {\n", index);
+    for (uint32_t i = 0; i < class->field_count; i++)
+        fprintf(file, "        %s _%s;\n", kernel_type_names[class->fields[i].type],
+                class->fields[i].name);
+    fputs("    };\n};\n", file);
+}
+
 void tsdl_print(FILE *file, const struct metadata *metadata)
 {
     fputs(types_and_trace, file);
-    print_environment(file, &metadata->info);
+    print_environment(file, &metadata->info, metadata->kernel_class_count != 0);
     print_clock(file, metadata->info.realtime_offset_ns);
     fputs(stream_class, file);
     for (size_t i = 0; i < metadata->class_count; i++)
         print_event_class(file, metadata, i);
+    if (metadata->kernel_class_count != 0)
+        fputs(kernel_stream_class, file);
+    for (size_t i = 0; i < metadata->kernel_class_count; i++)
+        print_kernel_class(file, &metadata->kernel_classes[i], i);
 }

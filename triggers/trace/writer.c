@@ -64,8 +64,9 @@ static void close_file(struct trace_writer *writer, FILE *file)
 static void write_packet(struct trace_stream *stream)
 {
     struct trace_writer *writer = stream->writer;
-    uint64_t *file_size = &writer->metadata.stream_sizes[stream->index];
-    FILE *file = open_file(writer, stream_file_name(stream->index).chars, *file_size == 0);
+    uint64_t *file_size = &writer->metadata.streams[stream->index].size;
+    FILE *file = open_file(writer, stream_file_name(&writer->metadata, stream->index).chars,
+                           *file_size == 0);
 
     if (file) {
         packet_header_encode(stream->packet, &stream->header);
@@ -85,23 +86,41 @@ struct trace_writer *trace_writer_create(int folder_fd, const struct trace_info 
     return writer;
 }
 
-struct trace_stream *trace_writer_add_stream(struct trace_writer *writer,
-                                             const struct trace_thread *thread)
+static struct trace_stream *add_stream(struct trace_writer *writer,
+                                       const struct packet_header *header)
 {
     struct trace_stream *stream = must_calloc(1, sizeof(*stream));
-    struct packet_header *header = &stream->header;
 
-    header->pid = thread->pid;
-    header->tid = thread->tid;
-    if (thread->name)
-        memcpy(header->thread_name, thread->name, strnlen(thread->name, MAX_THREAD_NAME_LENGTH));
-    header->packet_size = stream->header_size = packet_header_size(header);
+    stream->header = *header;
+    stream->header.packet_size = stream->header_size = packet_header_size(header);
     stream->packet = must_realloc(NULL, MAX_PACKET_SIZE, 1);
-    stream->index = metadata_add_stream(&writer->metadata, 0);
+    stream->index =
+        metadata_add_stream(&writer->metadata, (struct stream_file){.is_kernel = header->is_kernel,
+                                                                    .cpu = header->cpu});
     stream->writer = writer;
     stream->next = writer->streams;
     writer->streams = stream;
     return stream;
+}
+
+struct trace_stream *trace_writer_add_stream(struct trace_writer *writer,
+                                             const struct trace_thread *thread)
+{
+    struct packet_header header = {.pid = thread->pid, .tid = thread->tid};
+
+    if (thread->name)
+        memcpy(header.thread_name, thread->name, strnlen(thread->name, MAX_THREAD_NAME_LENGTH));
+    return add_stream(writer, &header);
+}
+
+struct trace_stream *trace_writer_add_cpu(struct trace_writer *writer, int32_t cpu)
+{
+    return add_stream(writer, &(struct packet_header){.is_kernel = true, .cpu = cpu});
+}
+
+size_t trace_writer_add_kernel_class(struct trace_writer *writer, const struct kernel_class *class)
+{
+    return metadata_add_kernel_class(&writer->metadata, class);
 }
 
 /* Makes room for an event of `size` bytes, fills in its header, and returns where it starts. */
@@ -148,6 +167,16 @@ void trace_stream_write(struct trace_stream *stream, const struct event *event)
         memcpy(out + class->size, text, text_size - 1);
         out[class->size + text_size - 1] = '\0';
     }
+}
+
+void trace_stream_write_kernel(struct trace_stream *stream, size_t class_number, uint64_t time_ns,
+                               const struct kernel_event *event)
+{
+    const struct kernel_class *class = &stream->writer->metadata.kernel_classes[class_number];
+    uint8_t *out = start_event(stream, class_number, time_ns,
+                               EVENT_HEADER_SIZE + kernel_event_size(class, event));
+
+    kernel_event_encode(out + EVENT_HEADER_SIZE, class, event);
 }
 
 uint64_t trace_writer_bytes(const struct trace_writer *writer)

@@ -2,7 +2,7 @@
 #ifndef TRIGGERS_TRACE_WRITER_H
 #define TRIGGERS_TRACE_WRITER_H
 
-#include "triggers/trace/event.h"
+#include "triggers/trace/kernel_event.h"
 
 struct trace_writer;
 struct trace_stream;
@@ -24,6 +24,13 @@ struct trace_stream *trace_writer_add_stream(struct trace_writer *writer,
  * key or without its probe fails the trace with -EINVAL.
  */
 void trace_stream_write(struct trace_stream *stream, const struct event *event);
+
+/* The kernel's side: at most one stream for each CPU. A class is copied, and known by its number.
+ */
+struct trace_stream *trace_writer_add_cpu(struct trace_writer *writer, int32_t cpu);
+size_t trace_writer_add_kernel_class(struct trace_writer *writer, const struct kernel_class *class);
+void trace_stream_write_kernel(struct trace_stream *stream, size_t class_number, uint64_t time_ns,
+                               const struct kernel_event *event);
 
 /* About the room that the trace would take on disk if it were finished now. */
 uint64_t trace_writer_bytes(const struct trace_writer *writer);

@@ -1,0 +1,12 @@
+# The kernel's side: the headers of libtracefs, and the names of this machine's system calls.
+
+INCLUDES += $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags-only-I libtracefs))
+
+$(BUILD)/generated/system_calls.inc:
+	$(call step,GEN)
+	$(Q)echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
+	    sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort >$@.new
+	$(Q)test -s $@.new && mv $@.new $@
+
+$(BUILD)/obj/triggers/sampling/syscall_name.o $(BUILD)/obj/lint/triggers/sampling/syscall_name.ok: \
+    $(BUILD)/generated/system_calls.inc

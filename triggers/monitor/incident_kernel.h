@@ -1,0 +1,23 @@
+/* The action `kernel`: keeps the kernel's recorders going, and adds their events to incidents. */
+#ifndef TRIGGERS_MONITOR_INCIDENT_KERNEL_H
+#define TRIGGERS_MONITOR_INCIDENT_KERNEL_H
+
+#include "triggers/monitor/incident.h"
+#include "triggers/trace/writer.h"
+
+/* Starts or ends the recording, as the monitor's rules ask. */
+void kernel_follow_rules(struct monitor *monitor);
+
+/* At each poll, after its incidents. */
+void kernel_tend(struct monitor *monitor, uint64_t now_ns);
+
+/* These do nothing unless the incident's rule has the action. */
+void incident_kernel_gather(const struct round *round, struct pending_incident *incident);
+void incident_kernel_extend(const struct round *round, struct pending_incident *incident);
+void incident_kernel_write(const struct round *round, struct pending_incident *incident,
+                           struct trace_writer *writer);
+void incident_kernel_describe(struct pending_incident *incident, json_t *json);
+size_t incident_kernel_bytes(const struct pending_incident *incident);
+void incident_kernel_release(struct pending_incident *incident);
+
+#endif

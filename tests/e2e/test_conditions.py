@@ -106,8 +106,8 @@ def test_calls_that_fail_a_condition_crowd_nothing_out(slowtrap, service):
     slowtrap.rules({"probe": "app.quick", "threshold": "1ns", "when": {"values": {"i": 90000}}})
     service.stop(service.monitor())
     service.host("quick 100000 0").finish()
-    service.monitor()
-    [incident] = wait_until(slowtrap.incidents, 20)
+    service.stop(service.monitor())
+    [incident] = slowtrap.incidents()
     assert incident["values"] == {"i": 90000}
     assert "step_quick" in incident.functions
     assert len(slowtrap.log()) == 1

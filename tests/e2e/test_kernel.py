@@ -107,6 +107,7 @@ def test_babeltrace2_reads_both_parts_under_lttngs_names(allowed, slowtrap, prog
 
 def test_the_wait_after_a_wake_up_is_put_down_to_the_realtime_thread(allowed, slowtrap, program):
     incident = finish(slowtrap, start(slowtrap, program, "hogged"))
+    assert incident["cause"]["waiting_ns"] >= incident["kernel"]["wakeup_wait_ns"] * 0.99
     assert incident["kernel"]["longest_wakeup_wait_ns"] > 30 * MS
     hog = incident["cause"]["preempted_by"]
     assert (hog["thread"], hog["priority"]) == ("hog", 7)

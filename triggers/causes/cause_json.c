@@ -22,7 +22,7 @@ static void add_share(json_t *cause, const char *name, uint64_t part_ns, uint64_
                         json_real(round(1000.0 * (double)part_ns / (double)whole_ns) / 10));
 }
 
-void cause_add_split(json_t *cause, const struct evidence *evidence)
+static void add_split(json_t *cause, const struct evidence *evidence)
 {
     const struct timeline *timeline = &evidence->timeline;
 
@@ -71,8 +71,9 @@ json_t *cause_json(struct ruling ruling, const struct evidence *evidence,
         add_faults(cause, &evidence->faults);
     if (timeline_accounted_ns(&evidence->timeline) == 0)
         return cause;
-    cause_add_culprits(cause, evidence, window);
-    cause_add_split(cause, evidence);
+    if (window->thread)
+        cause_add_culprits(cause, evidence, window);
+    add_split(cause, evidence);
     add_states(cause, &evidence->timeline, window->from_ns);
     return cause;
 }

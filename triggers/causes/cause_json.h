@@ -8,9 +8,6 @@
 json_t *cause_json(struct ruling ruling, const struct evidence *evidence,
                    const struct stall_window *window);
 
-/* Adds the split of the delay, and its `source`. */
-void cause_add_split(json_t *cause, const struct evidence *evidence);
-
 /* Adds `syscall`, `wait_channel`, `holder`, `woken_by` and `preempted_by`, as far as known. */
 void cause_add_culprits(json_t *cause, const struct evidence *evidence,
                         const struct stall_window *window);

@@ -50,10 +50,11 @@ struct evidence {
     uint64_t duration_ns;
     const char *lack; /* why time may be unaccounted for */
     struct fault_count faults;
-    uint64_t fault_ns;   /* what one costs at least */
-    uint64_t stolen_ns;  /* of the time on a CPU */
-    uint64_t clocked_ns; /* on a CPU while the clock sampled, ... */
-    uint64_t user_ns;    /* ... and how much of that was in user space */
+    uint64_t fault_ns;     /* what one costs at least */
+    uint64_t stolen_ns;    /* of the time on a CPU */
+    uint64_t interrupt_ns; /* likewise, by the kernel's events; 0 without them */
+    uint64_t clocked_ns;   /* on a CPU while the clock sampled, ... */
+    uint64_t user_ns;      /* ... and how much of that was in user space */
     uint32_t running_samples;
     const char *why_unsampled; /* or NULL */
     struct timeline timeline;

@@ -31,6 +31,9 @@ static struct ruling weigh_time_on_cpu(const struct evidence *evidence, enum rep
 {
     const uint64_t on_cpu_ns = evidence->timeline.state_ns[STATE_ON_CPU];
 
+    if (2 * evidence->interrupt_ns > on_cpu_ns)
+        return (struct ruling){VERDICT_INTERRUPTED,
+                               "the kernel's events show interrupts for most of its time on a CPU"};
     if (!evidence->faults.is_known)
         return (struct ruling){VERDICT_UNKNOWN,
                                "the thread was on a CPU, but its page faults could not be counted"};

@@ -1,4 +1,4 @@
-/* One pass through the records, which follows the thread's standing and each CPU's interrupts. */
+/* One pass through the records, which follows the thread's state and each CPU's interrupts. */
 #include "triggers/kernel/account.h"
 
 #include <stdio.h>
@@ -10,6 +10,7 @@
 
 #define MAX_NESTING 4U
 #define NO_CALL (-1)
+#define STATE_UNKNOWN STATE_COUNT
 
 struct cpu {
     const struct kernel_record *last_switch;
@@ -23,12 +24,14 @@ struct walk {
     struct inquiry inquiry;
     struct cpu *cpus;
     uint32_t cpu_count;
-    enum standing standing;
+    enum thread_state state;
     uint64_t since_ns;
     bool was_woken; /* and has not run since */
-    int64_t queue;  /* the CPU that it waits for */
+    int64_t queue;  /* the CPU that it has or waits for */
     int64_t call;
     struct party waker;
+    struct stretch *stretches;
+    size_t stretch_count, stretch_capacity;
 };
 
 static uint64_t within(const struct walk *walk, uint64_t from_ns, uint64_t to_ns)
@@ -97,16 +100,26 @@ static void charge_turn(struct walk *walk, const struct kernel_record *ending, u
                   (struct share){party, 1, within(walk, from_ns, time_ns)});
 }
 
-static void change(struct walk *walk, enum standing standing, uint64_t time_ns)
+static void add_stretch(struct walk *walk, uint64_t to_ns)
+{
+    walk->stretches = must_reserve(walk->stretches, &walk->stretch_capacity,
+                                   walk->stretch_count + 1, sizeof(*walk->stretches));
+    walk->stretches[walk->stretch_count++] =
+        (struct stretch){walk->since_ns, to_ns, walk->state,
+                         walk->state == STATE_BLOCKED ? NO_CPU : (int32_t)walk->queue};
+}
+
+static void change(struct walk *walk, enum thread_state state, uint64_t time_ns)
 {
     struct account *account = walk->account;
     const uint64_t duration_ns = within(walk, walk->since_ns, time_ns);
 
-    account->standing_ns[walk->standing] += duration_ns;
-    if (walk->standing == STANDING_BLOCKED && duration_ns > account->longest_block_ns) {
+    if (walk->state != STATE_UNKNOWN && duration_ns != 0)
+        add_stretch(walk, time_ns);
+    if (walk->state == STATE_BLOCKED && duration_ns > account->longest_block_ns) {
         account->longest_block_ns = duration_ns;
         account->call = syscall_known_name(walk->call);
-        account->waker = standing == STANDING_WAITING ? walk->waker : (struct party){0};
+        account->waker = state == STATE_WAITING ? walk->waker : (struct party){0};
     }
     if (walk->was_woken && duration_ns != 0) {
         account->wakeups++;
@@ -114,8 +127,8 @@ static void change(struct walk *walk, enum standing standing, uint64_t time_ns)
         if (duration_ns > account->longest_wakeup_wait_ns)
             account->longest_wakeup_wait_ns = duration_ns;
     }
-    walk->was_woken = walk->standing == STANDING_BLOCKED && standing == STANDING_WAITING;
-    walk->standing = standing;
+    walk->was_woken = walk->state == STATE_BLOCKED && state == STATE_WAITING;
+    walk->state = state;
     walk->since_ns = time_ns;
 }
 
@@ -124,17 +137,18 @@ static void take_switch(struct walk *walk, const struct kernel_record *record)
     const bool comes = record->numbers[NEXT_TID] == walk->inquiry.tid;
     struct cpu *cpu = &walk->cpus[record->cpu];
 
-    if (walk->standing == STANDING_WAITING && (comes || record->cpu == walk->queue))
+    if (walk->state == STATE_WAITING && (comes || record->cpu == walk->queue))
         charge_turn(walk, record->cpu == walk->queue ? record : NULL, record->time_ns);
     if (record->numbers[PREV_TID] == walk->inquiry.tid) {
-        if (walk->standing == STANDING_UNKNOWN)
-            walk->standing = STANDING_ON_CPU;
-        change(walk, record->numbers[PREV_STATE] == 0 ? STANDING_WAITING : STANDING_BLOCKED,
-               record->time_ns);
+        if (walk->state == STATE_UNKNOWN)
+            walk->state = STATE_ON_CPU;
         walk->queue = record->cpu;
+        change(walk, record->numbers[PREV_STATE] == 0 ? STATE_WAITING : STATE_BLOCKED,
+               record->time_ns);
     }
     if (comes) {
-        change(walk, STANDING_ON_CPU, record->time_ns);
+        walk->queue = record->cpu;
+        change(walk, STATE_ON_CPU, record->time_ns);
         walk->waker = (struct party){0};
     }
     cpu->last_switch = record;
@@ -155,10 +169,10 @@ static void take_wakeup(struct walk *walk, const struct kernel_record *record, c
         if (record->is_in_interrupt && cpu->depth != 0)
             walk->waker.name = kernel_interrupt_name(cpu->interrupts[cpu->depth - 1]);
     }
-    if (walk->standing == STANDING_UNKNOWN && record->tid != walk->inquiry.tid)
-        walk->standing = STANDING_BLOCKED;
-    if (walk->standing == STANDING_BLOCKED)
-        change(walk, STANDING_WAITING, record->time_ns);
+    if (walk->state == STATE_UNKNOWN && record->tid != walk->inquiry.tid)
+        walk->state = STATE_BLOCKED;
+    if (walk->state == STATE_BLOCKED)
+        change(walk, STATE_WAITING, record->time_ns);
     walk->queue = record->numbers[WOKEN_CPU];
 }
 
@@ -197,6 +211,16 @@ static void take_record(struct walk *walk, const struct kernel_record *record, c
         walk->call = role == ROLE_CALL_ENTRY ? record->numbers[CALL_NUMBER] : NO_CALL;
 }
 
+static void make_timeline(const struct walk *walk)
+{
+    const struct stall_window window = {.from_ns = walk->inquiry.from_ns,
+                                        .to_ns = walk->inquiry.to_ns};
+
+    timeline_clear(&walk->account->timeline, "switches");
+    for (size_t i = walk->stretch_count; i-- > 0;)
+        timeline_prepend(&walk->account->timeline, &window, walk->stretches[i]);
+}
+
 void account_draw_up(struct account *account, const struct recording *recording,
                      struct inquiry inquiry)
 {
@@ -207,6 +231,8 @@ void account_draw_up(struct account *account, const struct recording *recording,
         .cpus = must_calloc(recording->cpu_count + 1, sizeof(struct cpu)),
         .cpu_count = recording->cpu_count,
         .since_ns = recording->whole_from_ns,
+        .state = STATE_UNKNOWN,
+        .queue = NO_CPU,
         .call = NO_CALL,
     };
 
@@ -216,11 +242,26 @@ void account_draw_up(struct account *account, const struct recording *recording,
         if (recording->records[i].time_ns >= recording->whole_from_ns)
             take_record(&walk, &recording->records[i], names[i]);
     }
-    if (walk.standing == STANDING_UNKNOWN && inquiry.has_ended)
-        walk.standing = STANDING_ON_CPU;
-    if (walk.standing == STANDING_WAITING)
+    if (walk.state == STATE_UNKNOWN && inquiry.has_ended)
+        walk.state = STATE_ON_CPU;
+    if (walk.state == STATE_WAITING)
         charge_turn(&walk, NULL, inquiry.to_ns);
-    change(&walk, STANDING_UNKNOWN, inquiry.to_ns);
+    change(&walk, STATE_UNKNOWN, inquiry.to_ns);
+    make_timeline(&walk);
+    free(walk.stretches);
     free(walk.cpus);
     free((void *)names);
+}
+
+void account_testify(const struct account *account, struct evidence *evidence)
+{
+    struct timeline *timeline = &evidence->timeline;
+    const uint64_t major_faults = timeline->major_faults, major_fault_ns = timeline->major_fault_ns;
+
+    evidence->interrupt_ns = account->interrupts.total_ns;
+    if (timeline_accounted_ns(&account->timeline) < timeline_accounted_ns(timeline))
+        return;
+    *timeline = account->timeline;
+    timeline->major_faults = major_faults;
+    timeline->major_fault_ns = major_fault_ns;
 }

@@ -2,16 +2,10 @@
 #ifndef TRIGGERS_KERNEL_ACCOUNT_H
 #define TRIGGERS_KERNEL_ACCOUNT_H
 
+#include "triggers/causes/evidence.h"
 #include "triggers/kernel/names.h"
 
 #define MAX_SHARES 32U
-
-enum standing {
-    STANDING_UNKNOWN,
-    STANDING_ON_CPU,
-    STANDING_BLOCKED,
-    STANDING_WAITING
-};
 
 struct party {
     pid_t pid, tid; /* 0 for an interrupt, and if unknown */
@@ -32,7 +26,6 @@ struct shares {
 
 struct account {
     uint64_t duration_ns;
-    uint64_t standing_ns[STANDING_WAITING + 1];
     uint64_t wakeups;
     uint64_t wakeup_wait_ns, longest_wakeup_wait_ns; /* from being woken to running */
     /* Of its longest block: */
@@ -40,6 +33,7 @@ struct account {
     const char *call; /* or NULL */
     struct party waker;
     struct shares preemptors, interrupts;
+    struct timeline timeline;
 };
 
 struct inquiry {
@@ -55,7 +49,10 @@ void account_draw_up(struct account *account, const struct recording *recording,
 /* A new object for an incident's `kernel`. */
 json_t *account_json(const struct account *account);
 
-/* Adds culprits to an incident's `cause`, and settles a verdict that was open or is disproved. */
-void account_amend_cause(const struct account *account, json_t *cause);
+/* Gives the evidence for a verdict its interrupts, and its timeline unless that knows more. */
+void account_testify(const struct account *account, struct evidence *evidence);
+
+/* Names the call, the waker, the preemptor and the interrupt in an incident's `cause`. */
+void account_add_culprits(const struct account *account, json_t *cause);
 
 #endif

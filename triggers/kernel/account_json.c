@@ -1,7 +1,4 @@
-/* docs/kernel.md describes these fields, and states the same rules in words. */
-#include <string.h>
-
-#include "triggers/causes/cause_json.h"
+/* docs/kernel.md describes these fields. */
 #include "triggers/kernel/account.h"
 #include "triggers/store/fields.h"
 
@@ -68,9 +65,9 @@ static void set_culprit(json_t *cause, const char *key, const struct party *part
     json_object_set_new(cause, key, json);
 }
 
-static void add_culprits(const struct account *account, json_t *cause)
+void account_add_culprits(const struct account *account, json_t *cause)
 {
-    const uint64_t waiting_ns = account->standing_ns[STANDING_WAITING];
+    const uint64_t waiting_ns = account->timeline.state_ns[STATE_WAITING];
     const struct share *preemptor = &account->preemptors.items[0];
 
     if (account->call)
@@ -81,62 +78,4 @@ static void add_culprits(const struct account *account, json_t *cause)
         set_culprit(cause, "preempted_by", &preemptor->party);
     if (10 * account->interrupts.total_ns > account->duration_ns)
         json_object_set_new(cause, "interrupted_by", interrupt_json(&account->interrupts.items[0]));
-}
-
-/* An estimate from counters gives way to the record, if that is whole. */
-static void add_split(const struct account *account, json_t *cause)
-{
-    const uint64_t *standing_ns = account->standing_ns;
-    const uint64_t known_ns = standing_ns[STANDING_ON_CPU] + standing_ns[STANDING_BLOCKED] +
-                              standing_ns[STANDING_WAITING];
-    const uint64_t had_ns = field_count(cause, "on_cpu_ns") + field_count(cause, "blocked_ns") +
-                            field_count(cause, "waiting_ns");
-    const bool is_estimate = strcmp(field_text(cause, "source", ""), "switches") != 0;
-    struct evidence evidence;
-
-    if (known_ns <= 2 * had_ns &&
-        !(is_estimate && known_ns == account->duration_ns && known_ns != 0))
-        return;
-    evidence_clear(&evidence, account->duration_ns, NULL);
-    evidence.timeline.source = "switches";
-    evidence.timeline.state_ns[STATE_ON_CPU] = standing_ns[STANDING_ON_CPU];
-    evidence.timeline.state_ns[STATE_BLOCKED] = standing_ns[STANDING_BLOCKED];
-    evidence.timeline.state_ns[STATE_WAITING] = standing_ns[STANDING_WAITING];
-    cause_add_split(cause, &evidence);
-    json_object_del(cause, "states");
-    json_object_del(cause, "states_truncated");
-}
-
-static enum verdict own_verdict(const struct account *account)
-{
-    if (2 * account->interrupts.total_ns > account->duration_ns)
-        return VERDICT_INTERRUPTED;
-    if (2 * account->standing_ns[STANDING_WAITING] > account->duration_ns)
-        return VERDICT_PREEMPTED;
-    if (2 * account->standing_ns[STANDING_BLOCKED] > account->duration_ns)
-        return VERDICT_BLOCKED;
-    return VERDICT_UNKNOWN;
-}
-
-static bool has_verdict(const json_t *cause, enum verdict verdict)
-{
-    return strcmp(field_text(cause, "verdict", ""), verdict_names[verdict]) == 0;
-}
-
-void account_amend_cause(const struct account *account, json_t *cause)
-{
-    const enum verdict verdict = own_verdict(account);
-
-    add_culprits(account, cause);
-    add_split(account, cause);
-    if (verdict == VERDICT_UNKNOWN ||
-        !(has_verdict(cause, VERDICT_UNKNOWN) || has_verdict(cause, VERDICT_COMPUTE)))
-        return;
-    json_object_set_new(cause, "verdict", json_string(verdict_names[verdict]));
-    json_object_del(cause, "functions");
-    json_object_del(cause, "reason");
-    if (verdict == VERDICT_INTERRUPTED)
-        json_object_set_new(
-            cause, "reason",
-            json_string("the kernel's events show interrupts for most of the time"));
 }

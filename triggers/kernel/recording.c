@@ -70,6 +70,7 @@ static uint64_t collect_ring(struct pass pass, const struct kernel_ring *ring)
     const uint64_t time_ns =
         pass.refused != 0 || pass.oldest_ns > pass.to_ns ? pass.to_ns : pass.oldest_ns;
 
+    recording->visits += pass.seen;
     if (lost == 0)
         return 0;
     recording->lost_events += lost;

@@ -11,6 +11,7 @@ struct recording {
     uint64_t collected_ns;  /* how far it has got */
     uint64_t whole_from_ns; /* no CPU lacks an event after this */
     uint64_t lost_events;
+    uint64_t visits;               /* to records, kept or not */
     uint32_t cpu_count;            /* each record's CPU is below it */
     struct kernel_record *records; /* in order of time */
     size_t count, capacity;

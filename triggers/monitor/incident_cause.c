@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "triggers/causes/cause_json.h"
+#include "triggers/monitor/incident_kernel.h"
 #include "triggers/sampling/followed.h"
 #include "triggers/sampling/stall.h"
 #include "triggers/store/fields.h"
@@ -53,7 +54,7 @@ static const char *why_inexplicable(const struct round *round, const struct seen
     return "the thread had ended before the monitor could attach to it, or was not yet attached to";
 }
 
-static struct ruling examine(const struct round *round, const struct seen_breach *breach,
+static struct ruling examine(struct round *round, const struct seen_breach *breach,
                              enum replay_finding replay, const struct stall_window *window,
                              struct evidence *evidence)
 {
@@ -63,6 +64,7 @@ static struct ruling examine(const struct round *round, const struct seen_breach
         evidence_clear(evidence, window->to_ns - window->from_ns, why_not);
     else
         evidence_gather(evidence, window);
+    kernel_testify(round, breach, evidence);
     return evidence_weigh(evidence, replay);
 }
 

@@ -12,6 +12,9 @@
 #include "triggers/store/fields.h"
 
 #define MAX_OWN_THREADS 64U
+/* In records that are looked at. */
+#define MAX_EFFORT 100000U
+#define EFFORT_PER_BREACH 1000U
 
 struct kernel_side {
     struct recording recording;
@@ -86,11 +89,46 @@ static void note_lack_of_calls(struct pending_incident *incident, const struct c
     free(reason);
 }
 
-static pid_t kernel_tid(struct watched *host, const struct caller *caller, int32_t own_tid)
+static pid_t kernel_tid(struct watched *host, int32_t own_tid)
 {
-    if (locate_shares_pid_namespace(host->segment))
-        return own_tid;
-    return caller && caller->tid > 0 ? caller->tid : locate_thread(host->segment, own_tid);
+    const struct caller *caller = callers_find(&host->callers, own_tid);
+
+    if (caller && caller->tid > 0)
+        return caller->tid;
+    return locate_shares_pid_namespace(host->segment) ? own_tid
+                                                      : locate_thread(host->segment, own_tid);
+}
+
+static struct inquiry inquire(const struct round *round, const struct seen_breach *breach)
+{
+    const struct stall_window window = breach_window(round, breach);
+
+    return (struct inquiry){kernel_tid(round->host, breach->thread.tid), window.from_ns,
+                            window.to_ns, window.has_ended};
+}
+
+void kernel_testify(struct round *round, const struct seen_breach *breach,
+                    struct evidence *evidence)
+{
+    const struct kernel_tracer *tracer = round->monitor->kernel;
+
+    if (!tracer || tracer->has_failed || round->kernel_effort > MAX_EFFORT)
+        return;
+    round->kernel_effort += EFFORT_PER_BREACH;
+    if (breach_why_threadless(breach) || !is_asked_for(round->host))
+        return;
+
+    const struct inquiry inquiry = inquire(round, breach);
+    struct recording recording = {.from_ns = inquiry.from_ns, .to_ns = inquiry.to_ns};
+    struct account account;
+
+    if (inquiry.tid <= 0)
+        return;
+    recording_collect(&recording, tracer, &(struct callers){0});
+    account_draw_up(&account, &recording, inquiry);
+    account_testify(&account, evidence);
+    round->kernel_effort += recording.visits;
+    recording_release(&recording);
 }
 
 static void draw_up(struct pending_incident *incident, struct inquiry inquiry)
@@ -124,13 +162,7 @@ void incident_kernel_gather(const struct round *round, struct pending_incident *
     }
 
     const struct caller *caller = callers_find(&round->host->callers, breach->thread.tid);
-    const struct stall_window window = breach_window(round, breach);
-    const struct inquiry inquiry = {
-        .tid = kernel_tid(round->host, caller, breach->thread.tid),
-        .from_ns = window.from_ns,
-        .to_ns = window.to_ns,
-        .has_ended = window.has_ended,
-    };
+    const struct inquiry inquiry = inquire(round, breach);
     struct kernel_side *side = incident->kernel = must_calloc(1, sizeof(*side));
 
     side->tid = inquiry.tid;
@@ -197,7 +229,7 @@ void incident_kernel_describe(struct pending_incident *incident, json_t *json)
     json_object_set_new(kernel, "lost_events", count_json(side->recording.lost_events));
     json_object_set_new(json, "kernel", kernel);
     if (side->has_account && incident->cause)
-        account_amend_cause(&side->account, incident->cause);
+        account_add_culprits(&side->account, incident->cause);
 }
 
 size_t incident_kernel_bytes(const struct pending_incident *incident)

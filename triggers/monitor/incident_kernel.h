@@ -2,6 +2,7 @@
 #ifndef TRIGGERS_MONITOR_INCIDENT_KERNEL_H
 #define TRIGGERS_MONITOR_INCIDENT_KERNEL_H
 
+#include "triggers/causes/evidence.h"
 #include "triggers/monitor/incident.h"
 #include "triggers/trace/writer.h"
 
@@ -10,6 +11,13 @@ void kernel_follow_rules(struct monitor *monitor);
 
 /* At each poll, after its incidents. */
 void kernel_tend(struct monitor *monitor, uint64_t now_ns);
+
+/*
+ * Adds what the kernel's events show to the evidence for a verdict, if a rule of the host has the
+ * action. In a storm, only the first breaches of each round get this.
+ */
+void kernel_testify(struct round *round, const struct seen_breach *breach,
+                    struct evidence *evidence);
 
 /* These do nothing unless the incident's rule has the action. */
 void incident_kernel_gather(const struct round *round, struct pending_incident *incident);

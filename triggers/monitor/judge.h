@@ -15,8 +15,9 @@ struct round {
     struct monitor *monitor;
     struct watched *host;
     struct timebase timebase;
-    uint32_t incidents;   /* begun so far */
-    struct ruling ruling; /* on the breach that ended at `verdict_ticks` */
+    uint32_t incidents;     /* begun so far */
+    struct ruling ruling;   /* on the breach that ended at `verdict_ticks` */
+    uint64_t kernel_effort; /* spent on verdicts so far; see kernel_testify() */
     uint64_t verdict_ticks;
     const struct replay *replay; /* of the breach that is being judged, or NULL */
 };

@@ -7,7 +7,7 @@
 #include "tracker/common/clock.h"
 #include "triggers/sampling/arch.h"
 
-#define SWITCH_RING_BYTES (16U << 10)
+#define SWITCH_RING_BYTES (32U << 10)
 #define FAULT_RING_BYTES (8U << 10)
 #define CLOCK_RING_BYTES (256U << 10)
 #define SMALL_CLOCK_RING_BYTES (64U << 10)

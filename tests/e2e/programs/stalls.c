@@ -20,7 +20,7 @@
 
 #include "tests/e2e/programs/planted.h"
 
-#define GUILTY __attribute__((noinline, noclone, used)) static
+#define GUILTY __attribute__((noinline, used)) static
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 #define FRESH_BYTES (64U << 20)
 #define PAGE_BYTES 4096U

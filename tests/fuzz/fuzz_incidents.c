@@ -42,6 +42,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     view_both_ways(&list_command, ".");
     view_both_ways(&show_command, ".");
     view_both_ways(&stats_command, ".");
+    view_with(&stats_command, ".", "--histogram", false);
+    view_with(&stats_command, ".", "--by=site,cause,value:x", false);
+    view_with(&export_command, ".", "--format=folded", false);
     write_report();
     continue_in_folder();
     return 0;

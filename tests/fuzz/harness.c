@@ -112,9 +112,9 @@ static void require_json(const char *output, size_t size)
     }
 }
 
-static bool view(const struct command *command, const char *path, bool as_json)
+bool view_with(const struct command *command, const char *path, const char *option, bool as_json)
 {
-    char *argv[] = {(char *)command->name, (char *)path, as_json ? "--json" : NULL, NULL};
+    char *argv[] = {(char *)command->name, (char *)path, (char *)option, NULL};
     FILE *real_stdout = stdout;
     char *output = NULL;
     size_t size = 0;
@@ -122,7 +122,7 @@ static bool view(const struct command *command, const char *path, bool as_json)
     stdout = open_memstream(&output, &size);
     optind = 0;
 
-    const int status = command->run(as_json ? 3 : 2, argv);
+    const int status = command->run(option ? 3 : 2, argv);
 
     fclose(stdout);
     stdout = real_stdout;
@@ -135,7 +135,7 @@ static bool view(const struct command *command, const char *path, bool as_json)
 
 bool view_both_ways(const struct command *command, const char *path)
 {
-    const bool as_text = view(command, path, false);
+    const bool as_text = view_with(command, path, NULL, false);
 
-    return view(command, path, true) && as_text;
+    return view_with(command, path, "--json", true) && as_text;
 }

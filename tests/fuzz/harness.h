@@ -8,7 +8,8 @@
 
 #include "cli/command.h"
 
-extern const struct command check_command, dump_command, list_command, show_command, stats_command;
+extern const struct command check_command, dump_command, export_command, list_command, show_command,
+    stats_command;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -33,5 +34,8 @@ void unpack(const uint8_t *data, size_t size);
  * a terminal, and is JSON where it should be. Returns whether it succeeded both times.
  */
 bool view_both_ways(const struct command *command, const char *path);
+
+/* The same once, with one option or NULL. */
+bool view_with(const struct command *command, const char *path, const char *option, bool as_json);
 
 #endif

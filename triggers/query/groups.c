@@ -61,7 +61,7 @@ static struct group *find_places(struct groups *groups, const struct place *plac
 struct group *groups_find(struct groups *groups, const struct item *item)
 {
     const struct grouping *grouping = &groups->grouping;
-    struct place places[MAX_FACETS];
+    struct place places[MAX_FACETS] = {0};
     char *made[MAX_FACETS] = {0};
 
     for (size_t i = 0; i < grouping->count; i++) {

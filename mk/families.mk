@@ -9,7 +9,8 @@ WRAPPED_libm := libm.so.6
 wrapped = $(or $(WRAPPED_$(1)),libc.so.6)
 wrapped_path = $(shell $(CC) $(CFLAGS) -print-file-name=$(call wrapped,$(1)))
 
-family_objects = $(call host_objects,$(wildcard probes/families/*.c probes/families/$(1)/*.c))
+family_objects = $(call host_objects,$(wildcard probes/families/*.c probes/families/$(1)/*.c \
+    tracker/arch/*.c))
 
 host: $(FAMILY_LIBRARIES)
 

@@ -7,6 +7,15 @@ CC := $(CROSS_COMPILE)gcc
 AR := $(CROSS_COMPILE)ar
 BUILD ?= build/$(notdir $(CROSS_COMPILE:-=))
 endif
+# The target's libraries, unless the compiler finds them itself. mk/sysroot makes such a folder.
+ifdef SYSROOT
+SYSROOT_PATH := $(abspath $(SYSROOT))
+SYSROOT_LIB := $(SYSROOT_PATH)/usr/lib/$(shell $(CC) -print-multiarch)
+override CC += --sysroot=$(SYSROOT_PATH)
+override LDFLAGS += -Wl,-rpath-link,$(SYSROOT_LIB)
+PKG_CONFIG ?= PKG_CONFIG_SYSROOT_DIR=$(SYSROOT_PATH) \
+    PKG_CONFIG_LIBDIR=$(SYSROOT_LIB)/pkgconfig:$(SYSROOT_PATH)/usr/lib/pkgconfig pkg-config
+endif
 OBJCOPY ?= $(CROSS_COMPILE)objcopy
 READELF ?= $(CROSS_COMPILE)readelf
 PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
@@ -25,7 +34,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wstrict-prototypes
 TEST_WARNINGS := -Wall -Wextra
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64
 INCLUDES = -I. -I$(BUILD)/generated
 
 # V=1 shows whole commands.

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "libc/versions.h"
-#include "probes/endings/x86_64.h"
 #include "probes/families/resolve.h"
 #include "tracker/host.h"
 #include "tracker/record/subject.h"
@@ -175,7 +174,17 @@ void *endings_note_vfork(void)
     return next(NEXT_vfork);
 }
 
-FRAMELESS_WRAPPER(slowtrap_wrap_vfork, endings_note_vfork)
+/* This wrapper must keep no frame: the child would overwrite it under the parent. */
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        ".balign 4\n"
+        ".globl slowtrap_wrap_vfork\n"
+        ".type slowtrap_wrap_vfork, %function\n"
+        "slowtrap_wrap_vfork:\n"
+        ARCH_JUMP_TO_RESULT_OF(endings_note_vfork)
+        ".size slowtrap_wrap_vfork, . - slowtrap_wrap_vfork\n"
+        ".popsection");
+/* clang-format on */
 
 PASSED_ON(EXPORT)
 WITH_LISTS(EXPORT)

@@ -2,7 +2,11 @@
  * All that the tracker needs from an architecture. Each header here provides:
  *
  * ARCH_COUNTER_SOURCE       the kernel's name for the clock source behind arch_counter()
+ * ARCH_COUNTER_IS_OPTIONAL  whether arch_counter() is an illegal instruction on some processors
  * ARCH_STACK_POINTER        the stack pointer's DWARF register number
+ * ARCH_THREAD_TOP_BYTES     the most between a thread's descriptor and the end of its stack block,
+ *                           where ARM keeps the thread-local variables
+ * ARCH_JUMP_TO_RESULT_OF()  assembly that calls a function, and jumps to the address that it returns
  * arch_counter()            reads the cycle counter, without ordering
  * arch_local_add()          fetch-and-add, atomic against this thread's signal handlers only
  * arch_local_increment()    the same, without a result
@@ -22,8 +26,15 @@
 
 #if defined(__x86_64__)
 #include "tracker/arch/x86_64.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#include "tracker/arch/aarch64.h"
+#elif defined(__arm__) && defined(__ARMEL__)
+#include "tracker/arch/armhf.h"
 #else
 #error "slowtrap does not support this architecture"
 #endif
+
+/* libatomic's locks would work neither between processes nor in a signal handler. */
+_Static_assert(__atomic_always_lock_free(sizeof(uint64_t), 0), "64-bit atomics need no lock");
 
 #endif

@@ -8,10 +8,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "tracker/arch/arch.h"
+
 #define LARGEST_ASSUMED_STACK_BYTES (64U << 20)
 #define PAGE_BYTES 4096U
-#define DESCRIPTOR_BYTES 2048U      /* the part of a thread's descriptor that is searched */
-#define TOP_SLACK_BYTES (64U << 10) /* the most that lies between it and the block's end */
+#define DESCRIPTOR_BYTES 2048U /* the part of a thread's descriptor that is searched */
 
 extern void *__libc_stack_end; /* NOLINT(*-reserved-identifier,cert-dcl*): glibc's name */
 
@@ -41,7 +42,8 @@ __attribute__((no_sanitize("address", "thread"))) static struct stack_bounds cre
         const uintptr_t end = block + words[i + 1];
 
         if (block >= PAGE_BYTES && block < self && self - block >= PAGE_BYTES &&
-            words[i + 1] < block && end > (uintptr_t)&words[i + 1] && end - self <= TOP_SLACK_BYTES)
+            words[i + 1] < block && end > (uintptr_t)&words[i + 1] &&
+            end - self <= ARCH_THREAD_TOP_BYTES)
             return (struct stack_bounds){block, self};
     }
     return (struct stack_bounds){0, 0};

@@ -1,8 +1,13 @@
 # The slowtrap command.
 
 REPLAY_SOURCES := $(wildcard triggers/replay/worker/*.c)
-MONITOR_SOURCES := $(filter-out $(REPLAY_SOURCES),$(call files,cli triggers tracker/common,*.c))
-MONITOR_PACKAGES := jansson libdw libelf libunwind-generic libmicrohttpd libtracefs libtraceevent ncursesw
+# See triggers/stacks/unwinder.h.
+UNWINDER := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),libunwind,stepper)
+OTHER_UNWINDER := triggers/stacks/$(filter-out $(UNWINDER),libunwind stepper)/%
+MONITOR_SOURCES := $(filter-out $(REPLAY_SOURCES) $(OTHER_UNWINDER), \
+    $(call files,cli triggers tracker/common,*.c))
+MONITOR_PACKAGES := jansson libdw libelf libmicrohttpd libtracefs libtraceevent ncursesw
+MONITOR_PACKAGES += $(if $(filter libunwind,$(UNWINDER)),libunwind-generic)
 MONITOR_LIBS = $(shell $(PKG_CONFIG) --libs $(MONITOR_PACKAGES)) -liberty -lm
 
 REPLAY_WORKER := $(BUILD)/lib/slowtrap/slowtrap-replay

@@ -101,3 +101,7 @@ FAMILY_VERSIONS_pthread_setname_np(WRAP, (pthread_t thread, const char *name),
                                    name_thread, thread, name)
 FAMILY_VERSIONS_prctl(WRAP, (int option, unsigned long a, unsigned long b, unsigned long c,
                              unsigned long d), control, option, a, b, c, d)
+#ifdef FAMILY_VERSIONS___prctl_time64
+FAMILY_VERSIONS___prctl_time64(WRAP, (int option, unsigned long a, unsigned long b, unsigned long c,
+                                      unsigned long d), control, option, a, b, c, d)
+#endif

@@ -1,25 +1,64 @@
 #include "tracker/common/clock.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "tracker/arch/arch.h"
 
+#define SOURCES "/sys/devices/system/clocksource/clocksource0/"
 #define ANCHOR_ATTEMPTS 5
 
-bool clock_counter_is_trusted(void)
+/* Whether one of the kernel's lists of clock sources has the counter. */
+static bool lists_counter(const char *path)
 {
-    char source[32] = "";
-    const int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                        O_RDONLY | O_CLOEXEC);
+    char sources[256] = " ";
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
         return false;
-    const ssize_t length = read(fd, source, sizeof(source) - 1);
+    const ssize_t length = read(fd, sources + 1, sizeof(sources) - 2);
     close(fd);
-    return length > 0 && strcmp(source, ARCH_COUNTER_SOURCE "\n") == 0;
+    if (length > 0 && sources[length] == '\n')
+        sources[length] = ' ';
+    return strstr(sources, " " ARCH_COUNTER_SOURCE " ") != NULL;
+}
+
+bool clock_counter_is_readable(void)
+{
+    return !ARCH_COUNTER_IS_OPTIONAL || lists_counter(SOURCES "available_clocksource");
+}
+
+/* A 32-bit ARM kernel withdraws this function if firmware left the CPUs' counters unaligned. */
+static bool vdso_has_clock(void)
+{
+    const char *image = (const char *)getauxval(AT_SYSINFO_EHDR);
+    const ElfW(Ehdr) *header = (const void *)image;
+
+    for (size_t i = 0; header && i < header->e_shnum; i++) {
+        const ElfW(Shdr) *sections = (const void *)(image + header->e_shoff);
+
+        if (sections[i].sh_type != SHT_DYNSYM)
+            continue;
+
+        const ElfW(Sym) *symbols = (const void *)(image + sections[i].sh_offset);
+        const char *names = image + sections[sections[i].sh_link].sh_offset;
+
+        for (size_t j = 0; j < sections[i].sh_size / sizeof(*symbols); j++) {
+            if (strcmp(names + symbols[j].st_name, "__vdso_clock_gettime") == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool clock_counter_is_trusted(void)
+{
+    return lists_counter(SOURCES "current_clocksource") &&
+           (!ARCH_COUNTER_IS_OPTIONAL || vdso_has_clock());
 }
 
 uint64_t clock_monotonic_ns(void)

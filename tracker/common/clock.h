@@ -20,6 +20,9 @@ struct clock_anchor {
     uint64_t monotonic_ns;
 };
 
+/* If not, CLOCK_SOURCE_COUNTER must not be used at all. May read a file in /sys. */
+bool clock_counter_is_readable(void);
+
 /* Whether the kernel keeps its own time with the cycle counter. Reads a file in /sys. */
 bool clock_counter_is_trusted(void);
 

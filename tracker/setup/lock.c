@@ -53,12 +53,12 @@ static bool acquire(bool remembers)
     if (compare_and_swap(&state, &expected, LOCKED))
         return true;
     while (__atomic_exchange_n(&state, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED) {
-        const struct timespec patience = {.tv_sec = PATIENCE_S};
+        const long patience[2] = {PATIENCE_S, 0}; /* on armhf, narrower than a timespec */
         const uint32_t seen = load_relaxed(&turn);
 
         if (remembers && seen == load_relaxed(&stuck_turn))
             return false;
-        if (syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, CONTENDED, &patience, NULL, 0) != 0 &&
+        if (syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, CONTENDED, patience, NULL, 0) != 0 &&
             errno == ETIMEDOUT && seen == load_relaxed(&turn)) {
             store_relaxed(&stuck_turn, seen);
             return false;

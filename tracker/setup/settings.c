@@ -67,7 +67,7 @@ int settings_choose_clock(enum clock_source *source)
 
     if (!choice || *choice == '\0')
         *source = clock_counter_is_trusted() ? CLOCK_SOURCE_COUNTER : CLOCK_SOURCE_MONOTONIC;
-    else if (strcmp(choice, "counter") == 0)
+    else if (strcmp(choice, "counter") == 0 && clock_counter_is_readable())
         *source = CLOCK_SOURCE_COUNTER;
     else if (strcmp(choice, "monotonic") == 0)
         *source = CLOCK_SOURCE_MONOTONIC;

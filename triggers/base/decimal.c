@@ -13,32 +13,60 @@
 #define MOST_POWER 324
 #define WORDS 20U /* 2^(64 * 19) / 10^292 still has over 128 bits, and 10^324 * 2^128 fits */
 
-__extension__ typedef unsigned __int128 uint128;
+/* 32-bit machines have no integer this wide. */
+struct wide {
+    uint64_t high, low;
+};
+
+static struct wide multiply(uint64_t a, uint64_t b)
+{
+#ifdef __SIZEOF_INT128__
+    return (struct wide){__extension__(uint64_t)((unsigned __int128)a * b >> 64U), a * b};
+#else
+    const uint64_t lower = (a >> 32U) * (uint32_t)b + ((a & UINT32_MAX) * (uint32_t)b >> 32U);
+    const uint64_t upper = (b >> 32U) * (uint32_t)a + (uint32_t)lower;
+
+    return (struct wide){(a >> 32U) * (b >> 32U) + (lower >> 32U) + (upper >> 32U), a * b};
+#endif
+}
+
+static struct wide add(struct wide a, uint64_t b)
+{
+    return (struct wide){a.high + (a.low + b < b), a.low + b};
+}
 
 /* Both work on a long integer, lowest word first. This one returns whether something remained. */
 static bool divide_by_ten(uint64_t words[WORDS])
 {
-    uint128 rest = 0;
+    uint64_t rest = 0;
 
-    for (size_t i = WORDS; i-- > 0; rest %= 10) {
-        rest = rest << 64U | words[i];
-        words[i] = (uint64_t)(rest / 10);
+    for (size_t i = WORDS; i-- > 0;) {
+        const uint64_t upper = rest << 32U | words[i] >> 32U;
+        const uint64_t lower = upper % 10 << 32U | (uint32_t)words[i];
+
+        words[i] = upper / 10 << 32U | lower / 10;
+        rest = lower % 10;
     }
     return rest != 0;
 }
 
 static void multiply_by_ten(uint64_t words[WORDS])
 {
-    uint128 carry = 0;
+    struct wide product = {0, 0};
 
-    for (size_t i = 0; i < WORDS; i++, carry >>= 64U) {
-        carry += (uint128)words[i] * 10;
-        words[i] = (uint64_t)carry;
+    for (size_t i = 0; i < WORDS; i++) {
+        product = add(multiply(words[i], 10), product.high);
+        words[i] = product.low;
     }
 }
 
+static uint64_t shifted_up(const uint64_t *word, unsigned shift)
+{
+    return word[0] << shift | word[-1] >> 1U >> (63 - shift);
+}
+
 /* The leading 128 bits of ten to the `power`, rounded up. */
-static uint128 compute_power(int power)
+static struct wide compute_power(int power)
 {
     uint64_t words[WORDS] = {0};
     bool is_inexact = false;
@@ -53,37 +81,37 @@ static uint128 compute_power(int power)
         top--;
 
     const unsigned shift = (unsigned)__builtin_clzll(words[top]);
-    const uint128 third = (uint128)words[top - 2] << shift;
 
-    is_inexact |= (uint64_t)third != 0;
+    is_inexact |= words[top - 2] << shift != 0;
     for (size_t i = 0; i < top - 2; i++)
         is_inexact |= words[i] != 0;
-    return (((uint128)words[top] << 64U | words[top - 1]) << shift | third >> 64U) + is_inexact;
+    return add((struct wide){shifted_up(&words[top], shift), shifted_up(&words[top - 1], shift)},
+               is_inexact);
 }
 
 /* Threads may race to fill an entry: they store the same, and the high half last. */
-static uint128 power_of_ten(int power)
+static struct wide power_of_ten(int power)
 {
     static uint64_t known[MOST_POWER - LEAST_POWER + 1][2];
     uint64_t *halves = known[power - LEAST_POWER];
     const uint64_t high = __atomic_load_n(&halves[1], __ATOMIC_ACQUIRE);
 
     if (high != 0)
-        return (uint128)high << 64U | __atomic_load_n(&halves[0], __ATOMIC_RELAXED);
+        return (struct wide){high, __atomic_load_n(&halves[0], __ATOMIC_RELAXED)};
 
-    const uint128 bits = compute_power(power);
+    const struct wide bits = compute_power(power);
 
-    __atomic_store_n(&halves[0], (uint64_t)bits, __ATOMIC_RELAXED);
-    __atomic_store_n(&halves[1], (uint64_t)(bits >> 64U), __ATOMIC_RELEASE);
+    __atomic_store_n(&halves[0], bits.low, __ATOMIC_RELAXED);
+    __atomic_store_n(&halves[1], bits.high, __ATOMIC_RELEASE);
     return bits;
 }
 
 /* The product's whole part, made odd if it has a fraction, so that comparisons stay exact. */
-static uint64_t scale(uint128 power, uint64_t number)
+static uint64_t scale(struct wide power, uint64_t number)
 {
-    const uint128 product = (power >> 64U) * number + ((uint128)(uint64_t)power * number >> 64U);
+    const struct wide product = add(multiply(power.high, number), multiply(power.low, number).high);
 
-    return (uint64_t)(product >> 64U) | ((uint64_t)product > 1);
+    return product.high | (product.low > 1);
 }
 
 /* All three are in quarters. The bounds belong to the interval. */
@@ -115,7 +143,7 @@ static struct decimal shortest(uint64_t magnitude, unsigned fraction_bits, int l
     /* The constants are log10(2), log10(4/3) and log2(10) in fixed point. */
     const int exponent = (binary * 1262611 - (is_lopsided ? 524031 : 0)) >> 22;
     const int shift = binary + ((-exponent * 1741647) >> 19) + 1;
-    const uint128 power = power_of_ten(-exponent);
+    const struct wide power = power_of_ten(-exponent);
     struct decimal decimal = {choose(scale(power, (quarters - 2 + is_lopsided) << shift) + is_open,
                                      scale(power, quarters << shift),
                                      scale(power, (quarters + 2) << shift) - is_open),

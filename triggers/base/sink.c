@@ -20,7 +20,7 @@ void sink_digits(struct sink *sink, uint64_t number, unsigned min_digits)
     char *const end = digits + sizeof(digits);
     char *start = decimal_write(end, number);
 
-    while (end - start < min_digits)
+    while ((size_t)(end - start) < min_digits)
         *--start = '0';
     sink_bytes(sink, start, (size_t)(end - start));
 }

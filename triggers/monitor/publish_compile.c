@@ -105,7 +105,8 @@ void publish_compile(struct monitor *monitor)
         .magic = SEGMENT_MAGIC,
         .version = POLICY_VERSION,
         .stamp = (uint32_t)random_bits() | 1U,
-        .counter_hz = timebase_now(CLOCK_SOURCE_COUNTER).hz,
+        .counter_hz =
+            clock_counter_is_readable() ? timebase_now(CLOCK_SOURCE_COUNTER).hz : NS_PER_S,
         .entry_count = measured.entry_count,
         .clause_count = measured.clause_count,
         .test_count = measured.test_count,

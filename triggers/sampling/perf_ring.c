@@ -89,7 +89,7 @@ uint64_t perf_ring_written_bytes(const struct perf_ring *ring)
 static bool copy_record(const struct perf_ring *ring, uint64_t position, union record *record)
 {
     const uint8_t *data = (const uint8_t *)ring->page + page_bytes();
-    const size_t offset = position & (ring->data_bytes - 1);
+    const size_t offset = (size_t)position & (ring->data_bytes - 1);
     const size_t room = ring->data_bytes - offset;
 
     memcpy(&record->header, data + offset, sizeof(record->header));

@@ -15,7 +15,7 @@
 
 #include "tracker/common/clock.h"
 #include "triggers/base/memory.h"
-#include "triggers/sampling/arch.h"
+#include "triggers/stacks/arch.h"
 
 #define PATIENCE_NS (2 * NS_PER_MS)
 #define PAUSE_NS 10000
@@ -46,14 +46,14 @@ static int await_stop(pid_t tid)
 
 static int copy_stopped(struct stop *stop)
 {
-    struct user_regs_struct user;
+    elf_gregset_t user;
     struct iovec place = {&user, sizeof(user)};
 
     if (ptrace(PTRACE_GETREGSET, stop->tid, NT_PRSTATUS, &place) != 0)
         return -errno;
     if (place.iov_len != sizeof(user))
         return -ENOTSUP;
-    stop->copy.registers = arch_registers_from_ptrace(&user);
+    stop->copy.registers = arch_registers_from_ptrace(user);
     return stack_copy_from_thread(stop->tid, stop->buffer, &stop->copy);
 }
 

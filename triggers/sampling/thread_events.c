@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "tracker/common/clock.h"
-#include "triggers/sampling/arch.h"
+#include "triggers/stacks/arch.h"
 
 #define SWITCH_RING_BYTES (32U << 10)
 #define FAULT_RING_BYTES (8U << 10)
@@ -116,7 +116,7 @@ static bool take_sample(const struct perf_event_header *record, void *context)
     const size_t stack_at = 3 + (size_t)__builtin_popcountll(arch_perf_register_mask);
 
     if (record->type != PERF_RECORD_SAMPLE || count <= stack_at ||
-        words[1] != PERF_SAMPLE_REGS_ABI_64 ||
+        words[1] != (sizeof(void *) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32) ||
         words[count - 1] > (count - 1 - stack_at) * sizeof(*words))
         return true;
 
@@ -125,10 +125,10 @@ static bool take_sample(const struct perf_event_header *record, void *context)
         .was_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER,
         .copy = {.registers = arch_registers_from_perf(words + 2),
                  .bytes = (const uint8_t *)(words + stack_at),
-                 .size = words[count - 1]},
+                 .size = (size_t)words[count - 1]},
     };
 
-    sample.copy.address = sample.copy.registers.dwarf[arch_stack_pointer];
+    sample.copy.address = sample.copy.registers.dwarf[ARCH_STACK_POINTER];
     taking->visit(&sample, taking->context);
     return true;
 }

@@ -123,6 +123,8 @@ static int map_header(struct segment *segment, struct error *error)
     segment->process.working_folder[sizeof(segment->process.working_folder) - 1] = '\0';
     if (segment->process.clock_source > CLOCK_SOURCE_COUNTER)
         return error_set(error, EPROTO, "it names an unknown clock");
+    if (segment->process.clock_source == CLOCK_SOURCE_COUNTER && !clock_counter_is_readable())
+        return error_set(error, EPROTO, "it names a counter that this processor lacks");
     return 0;
 }
 

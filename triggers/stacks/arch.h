@@ -1,23 +1,31 @@
-/* All that unwinding needs to know of the processor. Addresses in files are without load bias. */
+/*
+ * All that the monitor needs to know of the processor. Each arch_*.c provides this, and what its
+ * unwinder asks for in libunwind/arch.h or stepper/arch.h. Addresses in files are without load
+ * bias.
+ */
 #ifndef TRIGGERS_STACKS_ARCH_H
 #define TRIGGERS_STACKS_ARCH_H
 
-#include "triggers/stacks/elf_file.h"
+#include <sys/procfs.h>
 
-/* DWARF register numbers, which libunwind uses too. */
-extern const unsigned arch_stack_pointer;
-extern const unsigned arch_frame_pointer;
+#include "tracker/arch/arch.h"
+#include "triggers/stacks/elf_file.h"
 
 /* How far below the stack pointer a function may keep data. */
 extern const unsigned arch_red_zone_bytes;
 
-/* How far above the place that the frame pointer names the return address is kept. */
-extern const unsigned arch_return_address_offset;
+/* Without the bits that are no part of it: the mark of Thumb code, or a signature. */
+uint64_t arch_code_address(uint64_t pointer);
 
-/* The least distance from stack pointer to frame pointer, going by the function's first code. */
-uint64_t arch_frame_size(const struct elf_file *file, uint64_t function);
+/* For `sample_regs_user`. */
+extern const uint64_t arch_perf_register_mask;
 
-/* Whether the call before a return address names its target: not if it goes through a pointer. */
-bool arch_call_target(const struct elf_file *file, uint64_t return_address, uint64_t *target);
+/* From a word for each bit of the mask. */
+struct registers arch_registers_from_perf(const uint64_t *words);
+
+struct registers arch_registers_from_ptrace(const elf_gregset_t words);
+
+/* The first `count` registers, in DWARF's order. */
+struct registers registers_from_values(uint64_t pc, const uint64_t *values, size_t count);
 
 #endif

@@ -1,16 +1,47 @@
-#include "triggers/stacks/arch.h"
+#include "triggers/stacks/libunwind/arch.h"
 
 #ifdef __x86_64__
 
 #include <string.h>
 
-const unsigned arch_stack_pointer = 7;
+#include "triggers/base/memory.h"
+
 const unsigned arch_frame_pointer = 6;
 const unsigned arch_red_zone_bytes = 128;
 const unsigned arch_return_address_offset = 8;
 
+/* ax, bx, cx, dx, si, di, bp, sp and ip; then r8 to r15. */
+const uint64_t arch_perf_register_mask = 0xff01ff;
+
+#define PERF_PC_WORD 8
 #define PROLOGUE_BYTES 96
 #define LONGEST_INSTRUCTION_BYTES 15
+
+uint64_t arch_code_address(uint64_t pointer)
+{
+    return pointer;
+}
+
+struct registers arch_registers_from_perf(const uint64_t *words)
+{
+    static const uint8_t places[] = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16};
+    uint64_t values[COUNT_OF(places)];
+
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        values[i] = words[places[i]];
+    return registers_from_values(words[PERF_PC_WORD], values, COUNT_OF(values));
+}
+
+struct registers arch_registers_from_ptrace(const elf_gregset_t words)
+{
+    struct user_regs_struct user;
+    memcpy(&user, words, sizeof(user));
+    const uint64_t values[] = {user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi,
+                               user.rbp, user.rsp, user.r8,  user.r9,  user.r10, user.r11,
+                               user.r12, user.r13, user.r14, user.r15};
+
+    return registers_from_values(user.rip, values, COUNT_OF(values));
+}
 
 /* Returns the length of a push or of a move between registers, and 0 for all else. */
 static size_t skip_instruction(const uint8_t *code, uint64_t *pushed_bytes)

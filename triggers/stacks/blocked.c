@@ -47,8 +47,8 @@ static int parse_registers(const char *call, struct registers *registers)
     if (!stack_pointer)
         return -EAGAIN;
     registers->pc = strtoull(pc, NULL, 16);
-    registers->dwarf[arch_stack_pointer] = strtoull(stack_pointer, NULL, 16);
-    registers->known = UINT64_C(1) << arch_stack_pointer;
+    registers->dwarf[ARCH_STACK_POINTER] = strtoull(stack_pointer, NULL, 16);
+    registers->known = UINT64_C(1) << ARCH_STACK_POINTER;
     return registers->pc != 0 ? 0 : -ESRCH; /* a zombie has no registers */
 }
 
@@ -56,7 +56,7 @@ static int parse_registers(const char *call, struct registers *registers)
 int stack_copy_from_thread(pid_t tid, uint8_t *buffer, struct stack_copy *copy)
 {
     struct iovec pieces[PIECE_COUNT];
-    copy->address = copy->registers.dwarf[arch_stack_pointer] - arch_red_zone_bytes;
+    copy->address = copy->registers.dwarf[ARCH_STACK_POINTER] - arch_red_zone_bytes;
     uintptr_t at = (uintptr_t)copy->address;
     for (size_t i = 0; i < PIECE_COUNT; i++) {
         pieces[i] = (struct iovec){(void *)at, PIECE_BYTES - at % PIECE_BYTES};

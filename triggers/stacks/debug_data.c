@@ -1,6 +1,7 @@
 #include "triggers/stacks/debug_data.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -120,7 +121,12 @@ static struct elf_file *find_shared(const struct address_space *space, const str
     return found ? found : try_name(&search, path, name);
 }
 
-static bool is_needed(const char *section)
+static bool holds_frames(const char *section)
+{
+    return strcmp(section, ".debug_frame") == 0;
+}
+
+static bool holds_names(const char *section)
 {
     static const char *const needed[] = {"info", "abbrev",      "aranges", "line",   "line_str",
                                          "str",  "str_offsets", "addr",    "ranges", "rnglists"};
@@ -153,7 +159,8 @@ static void terminate_strings(const struct elf_file *file, const char *name)
  * libdw inflates every debug section that it sees, and follows .gnu_debugaltlink with the monitor's
  * own rights. So all but the needed sections are first marked as empty, in memory.
  */
-static Dwarf *begin_dwarf(struct debug_data *data, const struct elf_file *file)
+static Dwarf *begin_dwarf(struct debug_data *data, const struct elf_file *file,
+                          bool (*is_needed)(const char *section))
 {
     size_t names;
     if (elf_getshdrstrndx(file->elf, &names) != 0)
@@ -189,11 +196,25 @@ void debug_data_find(struct debug_data *data, const struct address_space *space,
 
 void debug_data_load(struct debug_data *data, const struct elf_file *file)
 {
-    data->dwarf = begin_dwarf(data, data->separate ? data->separate : file);
+    data->dwarf = begin_dwarf(data, data->separate ? data->separate : file, holds_names);
     if (data->dwarf && data->shared)
-        data->shared_dwarf = begin_dwarf(data, data->shared);
+        data->shared_dwarf = begin_dwarf(data, data->shared, holds_names);
     if (data->shared_dwarf)
         dwarf_setalt(data->dwarf, data->shared_dwarf);
+}
+
+/* The file is opened anew, since begin_dwarf() hides the sections that names need. */
+void debug_data_load_frames(struct debug_data *data, const struct address_space *space,
+                            const struct elf_file *file, const char *path)
+{
+    GElf_Shdr header;
+    *data = (struct debug_data){0};
+    if (elf_file_section(file, ".debug_frame", &header))
+        data->separate = elf_file_open(fcntl(file->fd, F_DUPFD_CLOEXEC, 0), NULL, 0);
+    else if (!elf_file_section(file, ".debug_info", &header))
+        data->separate = find_separate(space, file, path);
+    if (data->separate)
+        data->dwarf = begin_dwarf(data, data->separate, holds_frames);
 }
 
 void debug_data_free(struct debug_data *data)

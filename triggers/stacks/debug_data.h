@@ -22,6 +22,10 @@ void debug_data_find(struct debug_data *data, const struct address_space *space,
 /* Reads what was found. It opens no file, so any thread may do it. */
 void debug_data_load(struct debug_data *data, const struct elf_file *file);
 
+/* Instead of those two: finds and reads only .debug_frame, which is quick. */
+void debug_data_load_frames(struct debug_data *data, const struct address_space *space,
+                            const struct elf_file *file, const char *path);
+
 void debug_data_free(struct debug_data *data);
 
 /* A build ID in hexadecimal. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "triggers/base/memory.h"
+#include "triggers/stacks/arch.h"
 #include "triggers/stacks/files.h"
 
 /* A module records no more of a long build ID than it has room for. */
@@ -121,7 +122,7 @@ static const char *search_symbols(const struct elf_file *file, const char *table
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
-            address - symbol.st_value >= symbol.st_size)
+            address - arch_code_address(symbol.st_value) >= symbol.st_size)
             continue;
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
         if (name && *name && (!best || strspn(name, "_") < strspn(best, "_")))

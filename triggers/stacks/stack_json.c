@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "triggers/base/text.h"
+#include "triggers/stacks/arch.h"
 #include "triggers/stacks/modules.h"
 #include "triggers/stacks/source.h"
 #include "triggers/stacks/symbols.h"
@@ -123,7 +124,7 @@ static uint64_t address_to_name(const struct stack *stack, uint32_t index)
 {
     const bool exact = (index == 0 && stack->first_is_exact) || stack->interrupted[index] ||
                        (index + 1 < stack->depth && stack->interrupted[index + 1]);
-    return stack->pcs[index] - (exact ? 0 : 1);
+    return arch_code_address(stack->pcs[index]) - (exact ? 0 : 1);
 }
 
 json_t *stack_json(struct symbols *symbols, const struct address_space *space,

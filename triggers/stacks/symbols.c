@@ -5,7 +5,7 @@
 
 #include "triggers/base/memory.h"
 
-/* Only the images of the latest stacks may exceed these. An image holds up to three descriptors. */
+/* Only the images of the latest stacks may exceed these. An image holds up to four descriptors. */
 #define MAX_IMAGES 48U
 #define MAX_LOADED_BYTES (UINT64_C(256) << 20)
 
@@ -37,7 +37,7 @@ static void evict(struct image **link)
     *link = image->next;
     json_decref(image->named);
     debug_data_free(&image->debug);
-    frame_table_free(&image->frames);
+    frame_table_free(image->frames);
     elf_file_close(image->file);
     free(image->path);
     free(image);
@@ -56,7 +56,7 @@ void symbols_begin_round(struct symbols *symbols)
     uint64_t bytes = 0;
     for (struct image **link = &symbols->images; *link;) {
         struct image *image = *link;
-        bytes += image->frames.size + image->debug.size_bytes;
+        bytes += frame_table_bytes(image->frames) + image->debug.size_bytes;
         if ((++count > MAX_IMAGES || bytes > MAX_LOADED_BYTES) && image->round != symbols->round)
             evict(link);
         else
@@ -115,7 +115,7 @@ static struct image *open_image(struct symbols *symbols, const struct address_sp
     image->owner = space->owner;
     image->file = file;
     image->named = json_object();
-    frame_table_load(&image->frames, file);
+    image->frames = frame_table_load(space, file, image->path);
     return image;
 }
 

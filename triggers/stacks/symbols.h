@@ -3,7 +3,7 @@
 #define TRIGGERS_STACKS_SYMBOLS_H
 
 #include "triggers/stacks/debug_data.h"
-#include "triggers/stacks/frame_table.h"
+#include "triggers/stacks/unwinder.h"
 
 /*
  * What is known of one module's file. Users do not share images: one could otherwise claim a build
@@ -14,7 +14,7 @@ struct image {
     char *path;
     uid_t owner;
     struct elf_file *file;
-    struct frame_table frames;
+    struct frame_table *frames;
     struct debug_data debug;
     bool debug_is_loaded;
     json_t *named;               /* arrays of frames, by offset */

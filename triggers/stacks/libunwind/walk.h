@@ -1,7 +1,8 @@
 /* One pass of libunwind over a copy of a stack. */
-#ifndef TRIGGERS_STACKS_WALK_H
-#define TRIGGERS_STACKS_WALK_H
+#ifndef TRIGGERS_STACKS_LIBUNWIND_WALK_H
+#define TRIGGERS_STACKS_LIBUNWIND_WALK_H
 
+#include "triggers/stacks/libunwind/frame_table.h"
 #include "triggers/stacks/symbols.h"
 
 enum walk_end {
@@ -22,8 +23,5 @@ struct last_frame {
 /* `last` is valid with WALK_NEEDS_FRAME_POINTER. */
 enum walk_end walk_stack(struct symbols *symbols, const struct address_space *space,
                          const struct stack_copy *copy, struct stack *out, struct last_frame *last);
-
-/* Reads a word at an address of the process; false if the copy does not hold it. */
-bool stack_copy_read(const struct stack_copy *copy, uint64_t address, uintptr_t *word);
 
 #endif

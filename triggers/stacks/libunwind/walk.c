@@ -2,12 +2,12 @@
  * libunwind sees a process that consists of the stack copy and of the frame table of the module
  * that it last asked about. It never touches the real process, which may be gone.
  */
-#include "triggers/stacks/walk.h"
+#include "triggers/stacks/libunwind/walk.h"
 
 #include <libunwind.h>
 #include <string.h>
 
-#include "triggers/stacks/arch.h"
+#include "triggers/stacks/libunwind/arch.h"
 #include "triggers/stacks/modules.h"
 
 /* Exported for remote unwinders, libunwind's own among them, but not declared in its headers. */
@@ -32,14 +32,6 @@ struct walk {
     uint32_t reads;
 };
 
-bool stack_copy_read(const struct stack_copy *copy, uint64_t address, uintptr_t *word)
-{
-    if (copy->size < sizeof(*word) || address - copy->address > copy->size - sizeof(*word))
-        return false;
-    memcpy(word, copy->bytes + (address - copy->address), sizeof(*word));
-    return true;
-}
-
 /* libunwind reads aligned words, which may reach over either end of the bytes. */
 static bool read_padded(const void *bytes, size_t size, uint64_t offset, unw_word_t *word)
 {
@@ -59,7 +51,7 @@ static bool read_frame_table(const struct walk *walk, uint64_t address, unw_word
 {
     if (!walk->frame.image)
         return false;
-    const struct frame_table *table = &walk->frame.image->frames;
+    const struct frame_table *table = walk->frame.image->frames;
     const uint64_t offset = address - walk->frame.module->bias - table->address;
     if (read_padded(table->bytes, table->size, offset, word))
         return true;
@@ -118,15 +110,15 @@ static int find_procedure(unw_addr_space_t unwinder, unw_word_t pc, unw_proc_inf
     walk->looked_up = pc;
     walk->frame.module = module;
     walk->frame.image = image;
-    walk->entry = image ? frame_table_find(&image->frames, pc - module->bias) : NULL;
+    walk->entry = image ? frame_table_find(image->frames, pc - module->bias) : NULL;
     if (!walk->entry)
         return -UNW_ENOINFO;
-    walk->frame.function = image->frames.base + (uint64_t)walk->entry->function;
+    walk->frame.function = image->frames->base + (uint64_t)walk->entry->function;
     unw_dyn_info_t index = {
         .start_ip = pc,
         .end_ip = pc + 1,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti.segbase = (unw_word_t)(module->bias + image->frames.base),
+        .u.rti.segbase = (unw_word_t)(module->bias + image->frames->base),
         .u.rti.table_len = sizeof(*walk->entry) / sizeof(unw_word_t),
         .u.rti.table_data = INDEX_ADDRESS,
     };

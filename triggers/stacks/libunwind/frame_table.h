@@ -1,8 +1,8 @@
 /* A module's call frame information (.eh_frame), and an index of it by address. */
-#ifndef TRIGGERS_STACKS_FRAME_TABLE_H
-#define TRIGGERS_STACKS_FRAME_TABLE_H
+#ifndef TRIGGERS_STACKS_LIBUNWIND_FRAME_TABLE_H
+#define TRIGGERS_STACKS_LIBUNWIND_FRAME_TABLE_H
 
-#include "triggers/stacks/elf_file.h"
+#include "triggers/stacks/unwinder.h"
 
 /* As in .eh_frame_hdr. Both are offsets from the table's `base`. */
 struct frame_entry {
@@ -19,10 +19,6 @@ struct frame_table {
     struct frame_entry *entries; /* sorted by function */
     size_t count;
 };
-
-/* Leaves the table without entries if the file has no usable information. */
-void frame_table_load(struct frame_table *table, const struct elf_file *file);
-void frame_table_free(struct frame_table *table);
 
 /* The last entry that starts at or before the address, or NULL. It may end before the address. */
 const struct frame_entry *frame_table_find(const struct frame_table *table, uint64_t address);

@@ -1,4 +1,4 @@
-#include "triggers/stacks/frame_table.h"
+#include "triggers/stacks/libunwind/frame_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -87,25 +87,39 @@ static void build_index(struct frame_table *table, const struct elf_file *file)
         qsort(table->entries, table->count, sizeof(*table->entries), compare_entries);
 }
 
-void frame_table_load(struct frame_table *table, const struct elf_file *file)
-{
-    *table = (struct frame_table){0};
-    GElf_Phdr segment;
-    for (int i = 0; elf_file_segment(file, i, &segment); i++) {
-        if (segment.p_type == PT_GNU_EH_FRAME && load_index(table, file, segment.p_vaddr))
-            return;
-        frame_table_free(table);
-    }
-    GElf_Shdr section;
-    if (elf_file_section(file, ".eh_frame", &section) && load_frames(table, file, section.sh_addr))
-        build_index(table, file);
-}
-
-void frame_table_free(struct frame_table *table)
+static void empty(struct frame_table *table)
 {
     free(table->bytes);
     free(table->entries);
     memset(table, 0, sizeof(*table));
+}
+
+struct frame_table *frame_table_load(const struct address_space *space, const struct elf_file *file,
+                                     const char *path)
+{
+    (void)space, (void)path;
+    struct frame_table *table = must_calloc(1, sizeof(*table));
+    GElf_Phdr segment;
+    for (int i = 0; elf_file_segment(file, i, &segment); i++) {
+        if (segment.p_type == PT_GNU_EH_FRAME && load_index(table, file, segment.p_vaddr))
+            return table;
+        empty(table);
+    }
+    GElf_Shdr section;
+    if (elf_file_section(file, ".eh_frame", &section) && load_frames(table, file, section.sh_addr))
+        build_index(table, file);
+    return table;
+}
+
+uint64_t frame_table_bytes(const struct frame_table *table)
+{
+    return table->size;
+}
+
+void frame_table_free(struct frame_table *table)
+{
+    empty(table);
+    free(table);
 }
 
 const struct frame_entry *frame_table_find(const struct frame_table *table, uint64_t address)

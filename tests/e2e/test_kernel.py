@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -114,6 +115,25 @@ def test_the_wait_after_a_wake_up_is_put_down_to_the_realtime_thread(allowed, sl
     assert re.search(r"waited [\d.]+ ms between being woken and running", shown(slowtrap))
 
 
+def test_an_interrupt_that_took_the_time_is_named(allowed, slowtrap, program):
+    keys = {"threshold": "3us", "before": "0s", "cooldown": "0s", "when": {"cause": "interrupted"}}
+    run = start(slowtrap, program, "spinning", **keys)
+    run.stdin.write("\n")
+    run.stdin.flush()
+    named = wait_until(lambda: [i for i in slowtrap.incidents() if "interrupted_by" in i["cause"]])
+    interrupt = named[0]["cause"]["interrupted_by"]
+    assert 0 < interrupt["duration_ns"] <= named[0]["duration_ns"]
+    words = " ".join(slowtrap("show", named[0].folder).stdout.split())
+    assert f"cause interrupted by {interrupt['name']}, for " in words
+
+
+def test_a_program_that_is_gone_before_the_first_look_is_still_judged(allowed, slowtrap, program):
+    slowtrap("run", "--poll", "1s", "-r", slowtrap.rules(RULE), "--", program, 0, input="\n")
+    (incident,) = slowtrap.incidents()
+    assert incident["cause"]["verdict"] == "blocked"
+    assert incident["cause"]["woken_by"]["interrupt"]
+
+
 def test_the_monitor_is_left_out_and_after_is_covered(allowed, slowtrap, program):
     run = start(slowtrap, program, 0, after="30ms")
     incident = finish(slowtrap, run)
@@ -147,13 +167,23 @@ def test_a_host_in_a_pid_namespace_is_followed(allowed, slowtrap, program):
     assert incident["cause"]["woken_by"]["thread"] == 'waker "1"'
 
 
-def test_a_cut_stream_spoils_only_dump(allowed, slowtrap, program):
+def test_a_damaged_stream_spoils_only_dump(allowed, slowtrap, program):
     incident = finish(slowtrap, start(slowtrap, program, 0))
     stream = next((incident.folder / "trace").glob("cpu-*.stream"))
     stream.write_bytes(stream.read_bytes()[:-3])
     result = slowtrap("dump", status=1)
     assert f"{stream.name} is cut short" in result.stderr and "test.stall span" in result.stdout
     assert "damaged" not in slowtrap("show").stdout
+
+    chance = random.Random(6)
+    for path in (stream, stream.with_name("metadata")) * 20:
+        whole = path.read_bytes()
+        place = chance.randrange(min(len(whole), 1500))
+        path.write_bytes(whole[:place] + chance.randbytes(2) + whole[place + 2 :])
+        result = slowtrap("dump", "--json", status=None)
+        assert result.returncode in (0, 1), result.stderr
+        assert all(map(json.loads, result.stdout.splitlines()))
+        path.write_bytes(whole)
 
 
 def test_a_reload_starts_and_ends_it_and_nothing_is_mounted(allowed, slowtrap, program):

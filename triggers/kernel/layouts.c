@@ -3,8 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "triggers/kernel/tracefs.h"
 #include "triggers/kernel/tracepoints.h"
+#include "triggers/sampling/tracefs.h"
 
 /* Every record starts with its tracepoint's ID, in two bytes, and then its flags. */
 #define FLAGS_OFFSET 2U
@@ -46,7 +46,7 @@ static bool take_layout(struct tep_event *event, const struct tracepoint *point,
 int layouts_load(struct layouts *layouts, struct error *error)
 {
     struct formats *formats = NULL;
-    const int result = formats_open(&formats, error);
+    const int result = formats_open(&formats, true, error);
 
     if (result < 0)
         return result;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tracker/common/clock.h"
@@ -16,7 +15,6 @@
 #define THREAD_RING_BYTES (256U << 10)
 #define MAX_FOLLOWED_THREADS 128U
 #define FINEST_MARK_NS (10 * NS_PER_MS)
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
 static void close_ring(struct kernel_ring *ring)
 {
@@ -66,16 +64,6 @@ static int refused(struct error *error, int result)
                      strerror(-result));
 }
 
-static int prepare(struct layouts *layouts, struct error *error)
-{
-    struct stat namespace;
-
-    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != FIRST_PID_NAMESPACE)
-        return error_set(error, ENOTSUP,
-                         "the monitor is in a PID namespace, whose IDs tracepoints do not use");
-    return layouts_load(layouts, error);
-}
-
 static int open_cpus(struct kernel_tracer *tracer)
 {
     size_t bytes = CPU_RING_BYTES;
@@ -117,7 +105,8 @@ struct kernel_tracer *kernel_tracer_create(void)
 {
     struct kernel_tracer *tracer = must_calloc(1, sizeof(*tracer));
 
-    tracer->has_failed = prepare(&tracer->layouts, &tracer->failure) < 0 || open_cpus(tracer) < 0;
+    tracer->has_failed =
+        layouts_load(&tracer->layouts, &tracer->failure) < 0 || open_cpus(tracer) < 0;
     if (tracer->has_failed)
         close_cpus(tracer);
     else
@@ -140,7 +129,7 @@ int kernel_tracer_try(struct error *error)
 {
     struct layouts layouts = {0};
     struct perf_ring ring;
-    int result = prepare(&layouts, error);
+    int result = layouts_load(&layouts, error);
 
     if (result < 0)
         return result;

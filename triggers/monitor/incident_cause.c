@@ -106,7 +106,10 @@ void incident_cause_gather(struct round *round, struct pending_incident *inciden
         ruling = round->ruling;
     if (judge_is_early(incident->rule, breach, incident->limit_ns))
         ruling = (struct ruling){VERDICT_UNKNOWN, "the lap was early, so nothing delayed it"};
+    incident_kernel_testify(incident, &evidence);
     incident->cause = cause_json(ruling, &evidence, &window);
+    if (!window.host) /* the verdict may be from the kernel's events alone */
+        return;
     note_lacks(incident, ruling.verdict, &window);
     if (ruling.verdict == VERDICT_PREEMPTED) /* so that the next one's culprit is known */
         machine_watch_cpus(&window.host->sampler->machine, clock_monotonic_ns());

@@ -174,6 +174,12 @@ void incident_kernel_gather(const struct round *round, struct pending_incident *
     note_lack_of_calls(incident, caller, inquiry.from_ns);
 }
 
+void incident_kernel_testify(const struct pending_incident *incident, struct evidence *evidence)
+{
+    if (incident->kernel && incident->kernel->has_account)
+        account_testify(&incident->kernel->account, evidence);
+}
+
 void incident_kernel_extend(const struct round *round, struct pending_incident *incident)
 {
     if (incident->kernel)
@@ -216,6 +222,17 @@ void incident_kernel_write(const struct round *round, struct pending_incident *i
     free(watched);
 }
 
+/* What the sampler lacked, the kernel's events may have supplied. */
+static void forget_lacks(struct pending_incident *incident)
+{
+    for (size_t i = json_array_size(incident->missing); i-- > 0;) {
+        const char *what = field_text(json_array_get(incident->missing, i), "what", "");
+
+        if (json_object_get(incident->cause, what))
+            json_array_remove(incident->missing, i);
+    }
+}
+
 void incident_kernel_describe(struct pending_incident *incident, json_t *json)
 {
     const struct kernel_side *side = incident->kernel;
@@ -228,8 +245,10 @@ void incident_kernel_describe(struct pending_incident *incident, json_t *json)
     json_object_set_new(kernel, "events", count_json(side->events));
     json_object_set_new(kernel, "lost_events", count_json(side->recording.lost_events));
     json_object_set_new(json, "kernel", kernel);
-    if (side->has_account && incident->cause)
-        account_add_culprits(&side->account, incident->cause);
+    if (!side->has_account)
+        return;
+    account_add_culprits(&side->account, incident->cause);
+    forget_lacks(incident);
 }
 
 size_t incident_kernel_bytes(const struct pending_incident *incident)

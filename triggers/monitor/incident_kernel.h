@@ -21,6 +21,7 @@ void kernel_testify(struct round *round, const struct seen_breach *breach,
 
 /* These do nothing unless the incident's rule has the action. */
 void incident_kernel_gather(const struct round *round, struct pending_incident *incident);
+void incident_kernel_testify(const struct pending_incident *incident, struct evidence *evidence);
 void incident_kernel_extend(const struct round *round, struct pending_incident *incident);
 void incident_kernel_write(const struct round *round, struct pending_incident *incident,
                            struct trace_writer *writer);

@@ -1,19 +1,14 @@
 #include "triggers/sampling/wakers.h"
 
-#include <fcntl.h>
-#include <linux/mount.h>
+#include <event-parse.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "tracker/common/clock.h"
 #include "triggers/base/memory.h"
+#include "triggers/sampling/tracefs.h"
 
-#define FORMAT_PATH "events/sched/sched_waking/format"
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU /* tracepoints know no other */
 #define RING_BYTES_PER_CPU (128U << 10)
 #define LINGER_NS (50 * NS_PER_MS)
 /* A thread that is blocked for good must not tax every wake-up on the machine for good. */
@@ -21,61 +16,37 @@
 #define FLAGS_OFFSET 2U
 #define FLAGS_IN_INTERRUPT 0x18U /* hard or soft */
 
-/* A mount that is attached nowhere, and ends with its descriptor. */
-static int open_private_tracefs(void)
+/* Returns the tracepoint's ID, or 0. No rule has asked for it, so no seccomp filter is tried. */
+static uint32_t find_tracepoint(uint32_t *tid_offset)
 {
-    const long context =
-        prctl(PR_GET_SECCOMP) == 0 ? syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC) : -1;
-    long root = -1;
+    struct formats *formats = NULL;
+    struct error ignored;
 
-    if (context < 0)
-        return -1;
-    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-        root = syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-    close((int)context);
-    return (int)root;
-}
+    if (formats_open(&formats, prctl(PR_GET_SECCOMP) == 0, &ignored) < 0)
+        return 0;
 
-static void read_format(char *text, size_t size)
-{
-    int fd = open("/sys/kernel/tracing/" FORMAT_PATH, O_RDONLY | O_CLOEXEC);
-    const int root = fd < 0 ? open_private_tracefs() : -1;
+    struct tep_event *event = formats_find(formats, "sched", "sched_waking");
+    const struct tep_format_field *field = event ? tep_find_field(event, "pid") : NULL;
+    const uint32_t id = field ? (uint32_t)event->id : 0;
 
-    if (root >= 0) {
-        fd = openat(root, FORMAT_PATH, O_RDONLY | O_CLOEXEC);
-        close(root);
-    }
-
-    const ssize_t length = fd >= 0 ? read(fd, text, size - 1) : 0;
-
-    text[length > 0 ? length : 0] = '\0';
-    if (fd >= 0)
-        close(fd);
-}
-
-static uint32_t number_after(const char *text, const char *label)
-{
-    const char *at = strstr(text, label);
-
-    return at ? (uint32_t)strtoul(at + strlen(label), NULL, 10) : 0;
+    *tid_offset = field ? (uint32_t)field->offset : 0;
+    formats_close(formats);
+    return id;
 }
 
 void wakers_open(struct wakers *wakers, const struct machine *machine)
 {
-    struct stat namespace;
-    char format[2048];
-
-    if (!machine->sees_kernel || machine->cpu_count > machine->most_threads ||
-        stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != FIRST_PID_NAMESPACE)
+    if (!machine->sees_kernel || machine->cpu_count > machine->most_threads)
         return;
-    read_format(format, sizeof(format));
-    wakers->tid_offset = number_after(format, " pid;\toffset:");
-    if (wakers->tid_offset == 0)
+
+    const uint32_t id = find_tracepoint(&wakers->tid_offset);
+
+    if (id == 0)
         return;
 
     const struct perf_event_attr event = {
         .type = PERF_TYPE_TRACEPOINT,
-        .config = number_after(format, "\nID: "),
+        .config = id,
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
         .write_backward = 1,

@@ -12,7 +12,8 @@
 
 #include "planted.h"
 
-#define STALL_MS 40
+#define STALL_MS 200
+#define HOG_MS 60
 
 SLOWTRAP_PROBE(stall, "test.stall");
 
@@ -33,7 +34,7 @@ static void *wake_and_hog(void *unused)
     if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){7}) != 0)
         exit(77);
 
-    const uint64_t end_ns = now_ns() + STALL_MS * UINT64_C(1000000);
+    const uint64_t end_ns = now_ns() + HOG_MS * UINT64_C(1000000);
 
     if (write(ends[1], "", 1) != 1)
         err(1, "write");
@@ -62,13 +63,24 @@ static void sleep_after_calls(int calls)
     sleep_ms(STALL_MS);
 }
 
+/* Short spans for some seconds, of which the timer's tick hits a few. */
+static void spin(void)
+{
+    for (const uint64_t end_ns = now_ns() + UINT64_C(30000000000); now_ns() < end_ns;) {
+        SLOWTRAP_SCOPE(stall);
+
+        for (volatile int i = 0; i < 100; i++)
+            ;
+    }
+}
+
 int main(int argc, char **argv)
 {
     cpu_set_t cpus = {0};
 
     CPU_SET(sched_getcpu(), &cpus);
     if (argc != 2 || sched_setaffinity(0, sizeof(cpus), &cpus) != 0 || pipe(ends) != 0)
-        errx(1, "usage: kernel_stalls woken|hogged|CALLS");
+        errx(1, "usage: kernel_stalls woken|hogged|spinning|CALLS");
     slowtrap_thread_init();
     SLOWTRAP_MARK(stall);
     puts("ready");
@@ -78,6 +90,8 @@ int main(int argc, char **argv)
         await(wake_late);
     else if (strcmp(argv[1], "hogged") == 0)
         await(wake_and_hog);
+    else if (strcmp(argv[1], "spinning") == 0)
+        spin();
     else
         sleep_after_calls((int)strtol(argv[1], NULL, 10));
     syscall(SYS_getpgid, 0);

@@ -1,5 +1,5 @@
 /* libtracefs mounts tracefs whenever it has to look for it, so it is always told where it is. */
-#include "triggers/kernel/tracefs.h"
+#include "triggers/sampling/tracefs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,12 +7,15 @@
 #include <linux/mount.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <tracefs.h>
 #include <unistd.h>
 
 #include "triggers/base/memory.h"
+
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
 struct formats {
     int root_fd;
@@ -47,11 +50,18 @@ static int mount_detached(void)
     return (int)root;
 }
 
-int formats_open(struct formats **opened, struct error *error)
+int formats_open(struct formats **opened, bool may_mount, struct error *error)
 {
-    const int mounted_fd = open_mounted();
-    const int root_fd = mounted_fd >= 0 ? mounted_fd : mount_detached();
+    struct stat namespace;
 
+    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != FIRST_PID_NAMESPACE)
+        return error_set(error, ENOTSUP,
+                         "the monitor is in a PID namespace, whose IDs tracepoints do not use");
+
+    int root_fd = open_mounted();
+
+    if (root_fd < 0)
+        root_fd = may_mount ? mount_detached() : -EPERM;
     if (root_fd < 0)
         return error_set(error, -root_fd,
                          "/sys/kernel/tracing cannot be read, and a private tracefs is refused: %s",

@@ -21,10 +21,8 @@ static void print_value(const json_t *value)
 {
     if (json_is_string(value))
         fputs(json_string_value(value), stdout);
-    else if (json_is_object(value))
-        json_write_part(stdout, value);
     else
-        json_dumpf(value, stdout, JSON_ENCODE_ANY);
+        json_write_part(stdout, value);
 }
 
 static void print_keys(const struct rule *rule)

@@ -212,3 +212,11 @@ def test_the_manual_s_example_is_valid(slowtrap):
     rules = understood(slowtrap, example)["rules"]
     assert [rule["name"] for rule in rules] == ["slow-math", "stuck-request"]
     assert all(f"| `{key}` |" in manual for rule in rules for key in rule)
+
+
+def test_control_characters_in_a_command_stay_text(slowtrap):
+    rule = {"probe": "a", "threshold": "1s", "actions": ["command"], "command": ["a\x7f\x9b\x1b"]}
+
+    shown = slowtrap("check", slowtrap.rules(rule)).stdout
+
+    assert r"a\u007F\u009B\u001B" in shown

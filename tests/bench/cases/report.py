@@ -17,6 +17,7 @@ from ..table import Limit, Row
 
 ORDER = 400
 INCIDENTS = 200
+SETTLING_S = 3  # a browser that has just started keeps the CPUs busy by itself
 
 # Each kind of click, with the number of things that it must then show at least.
 TOUR = [
@@ -67,6 +68,7 @@ def run(bench: Bench) -> Iterator[Row]:
     opening: list[float] = []
     answers: list[float] = []
     with Browser(bench.folder()) as browser:
+        time.sleep(SETTLING_S)
         for _ in range(bench.repeats(3)):
             began = time.monotonic_ns()
             browser.open(page)

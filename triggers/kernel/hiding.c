@@ -43,7 +43,7 @@ static void hide_turn(struct kernel_record *begin, struct kernel_record *end, co
 static void hide_turns(struct recording *recording, const pid_t *own, const pid_t *watched)
 {
     struct kernel_record **begins =
-        (struct kernel_record **)must_calloc(recording->cpu_count + 1, sizeof(*begins));
+        (struct kernel_record **)must_calloc(recording->cpu_count + 1, sizeof(void *));
 
     for (size_t i = 0; i < recording->count; i++) {
         struct kernel_record *record = &recording->records[i];

@@ -32,7 +32,7 @@ struct text kernel_interrupt_name(const struct kernel_record *entry)
 static void name_from_switches(const struct recording *recording, const char **names, bool is_next)
 {
     const struct kernel_record **switches =
-        (const struct kernel_record **)must_calloc(recording->cpu_count + 1, sizeof(*switches));
+        (const struct kernel_record **)must_calloc(recording->cpu_count + 1, sizeof(void *));
 
     for (size_t n = 0; n < recording->count; n++) {
         const size_t i = is_next ? recording->count - 1 - n : n;

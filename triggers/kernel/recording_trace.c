@@ -76,8 +76,7 @@ uint64_t recording_write(const struct recording *recording, struct trace_writer 
     struct writing writing = {.writer = writer};
     uint64_t events = 0;
 
-    writing.streams =
-        (struct trace_stream **)must_calloc(recording->cpu_count + 1, sizeof(*writing.streams));
+    writing.streams = (struct trace_stream **)must_calloc(recording->cpu_count + 1, sizeof(void *));
     for (size_t i = 0; i < recording->count; i++) {
         write_record(&writing, &recording->records[i], names[i]);
         events += record_role(&recording->records[i]) != ROLE_LOST;

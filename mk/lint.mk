@@ -2,6 +2,7 @@
 # until it changes.
 
 FILES := $(foreach suffix,c h cpp hpp,$(call files,cli examples probes tests tracker triggers,*.$(suffix)))
+FILES := $(filter-out $(call files,$(addprefix tests/compatibility/*/,include output),*),$(FILES))
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/obj/lint/%.ok,$(filter %.c,$(FILES)))
 LINT_FLAGS = $(LANGUAGE) $(INCLUDES) -Iprobes $(WARNINGS) -O2
 

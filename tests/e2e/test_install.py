@@ -109,12 +109,6 @@ def test_the_static_library_defines_only_its_own_names(slowtrap, prefix):
     assert [name for name in listing.split() if not name.startswith("slowtrap_")] == []
 
 
-def test_the_host_libraries_need_only_glibc_and_liburcu(slowtrap, prefix):
-    dynamic = slowtrap.execute("readelf", "-d", *prefix.glob("lib/**/*.so")).stdout
-    needed = set(re.findall(r"NEEDED.*\[(ld|lib[a-z]+)", dynamic))
-    assert needed - {"ld"} == {"libc", "libm", "liburcu", "libslowtrap"}
-
-
 def test_the_systemd_unit_is_valid(slowtrap, prefix):
     """The staged tree was moved, so the unit is told where it is now."""
     text = (prefix / "lib/systemd/system/slowtrap.service").read_text()

@@ -18,7 +18,7 @@ from support.overlay import in_overlay
 pytestmark = pytest.mark.third_party
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
-MAKE = "make CC=clang CFLAGS='-O0 -g -Werror'"
+MAKE = "make CC=clang CFLAGS='-O0 -Werror'"
 GIT = "git -c user.name=test -c user.email=test@localhost"
 
 
@@ -77,10 +77,10 @@ def test_an_archive_makes_the_same_archive(top, demo):
 
 
 def test_make_test_needs_no_root(top, demo):
-    """A sample of each suite: all of them have run by now."""
+    """Only a sample, since the whole suite has its own run."""
     sample = "/usr/bin/python3 -m pytest tests/e2e/test_examples.py"
-    output = shell(top / "source", f"{MAKE} test UNIT_TESTS=build/tests/unit/test_ring PYTEST='{sample}'")
-    assert output.splitlines()[-1].startswith("PASSED: 1 of 1 C test programs")
+    output = shell(top / "source", f"{MAKE} test UNIT_TESTS= PYTEST='{sample}'")
+    assert output.splitlines()[-1].startswith("PASSED: end to end")
 
 
 def test_uninstall_removes_what_install_made_and_no_more(top, demo):
@@ -105,13 +105,13 @@ def test_the_unpacked_packages_do_the_main_job(slowtrap, packages):
 
 def test_the_packages_install_work_and_leave_nothing(slowtrap, top, packages):
     script = f"""
-        dpkg --install {" ".join(map(str, packages))} >&2
+        dpkg --no-triggers --force-unsafe-io --install {" ".join(map(str, packages))} >&2
         mount -t tmpfs none {top}
         examples=/usr/share/doc/slowtrap/examples
         [ -e $examples/servo_loop.c ] || examples={ROOT}/examples # an image that leaves out docs
         cc -g -O2 $examples/servo_loop.c $(pkg-config --cflags --libs slowtrap) -lm -o servo
         slowtrap run -r $examples/servo_loop.json -- ./servo 800 >&2
-        dpkg --purge slowtrap libslowtrap0 libslowtrap-dev >&2
+        dpkg --no-triggers --purge slowtrap libslowtrap0 libslowtrap-dev >&2
         find /run/upper-usr /run/upper-etc -name '*slowtrap*' ! -type c
     """
     assert slowtrap.execute(*in_overlay(script)).stdout == ""

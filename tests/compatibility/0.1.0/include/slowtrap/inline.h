@@ -1,0 +1,212 @@
+/*
+ * What the macros of <slowtrap.h> expand to. Include that header, not this one.
+ *
+ * This code is compiled into programs, so all that it touches is frozen: a probe's gate, the
+ * thread's gate, struct slowtrap_values and a span's `probe`. It tests the gates and packs the
+ * values; the segment is written only by the library.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+#ifndef SLOWTRAP_INLINE_H
+#define SLOWTRAP_INLINE_H
+
+#define SLOWTRAP_IMPL_INLINE static inline __attribute__((always_inline, artificial, unused))
+#define SLOWTRAP_IMPL_PASTE(a, b) a##b
+#define SLOWTRAP_IMPL_UNIQUE(n) SLOWTRAP_IMPL_PASTE(slowtrap_impl_scope_, n)
+
+#ifdef __cplusplus
+#define SLOWTRAP_IMPL_CAST(type, x) static_cast<type>(x)
+#define SLOWTRAP_IMPL_ADDRESS(x) reinterpret_cast<uintptr_t>(x)
+#define SLOWTRAP_IMPL_NULL nullptr
+#define SLOWTRAP_IMPL_END_DECLARATION static_assert(true, "")
+#else
+#define SLOWTRAP_IMPL_CAST(type, x) ((type)(x))
+#define SLOWTRAP_IMPL_ADDRESS(x) ((uintptr_t)(x))
+#define SLOWTRAP_IMPL_NULL NULL
+#define SLOWTRAP_IMPL_END_DECLARATION struct slowtrap_probe
+#endif
+
+/* The first argument, and `each(to, x)` for every argument after it. */
+#define SLOWTRAP_IMPL_HEAD(...) SLOWTRAP_IMPL_HEAD_(__VA_ARGS__, ~)
+#define SLOWTRAP_IMPL_HEAD_(first, ...) first
+#define SLOWTRAP_IMPL_TAIL(each, to, ...)                                                    \
+    SLOWTRAP_IMPL_PICK(__VA_ARGS__, slowtrap_takes_at_most_four_values, SLOWTRAP_IMPL_TAIL4, \
+                       SLOWTRAP_IMPL_TAIL3, SLOWTRAP_IMPL_TAIL2, SLOWTRAP_IMPL_TAIL1,        \
+                       SLOWTRAP_IMPL_TAIL0, ~)                                               \
+    (each, to, __VA_ARGS__)
+#define SLOWTRAP_IMPL_PICK(first, a, b, c, d, e, picked, ...) picked
+#define SLOWTRAP_IMPL_TAIL0(each, to, first) (void)0
+#define SLOWTRAP_IMPL_TAIL1(each, to, first, a) each(to, a)
+#define SLOWTRAP_IMPL_TAIL2(each, to, first, a, b) each(to, a), each(to, b)
+#define SLOWTRAP_IMPL_TAIL3(each, to, first, a, b, c) each(to, a), each(to, b), each(to, c)
+#define SLOWTRAP_IMPL_TAIL4(each, to, first, a, b, c, d) \
+    each(to, a), each(to, b), each(to, c), each(to, d)
+
+/* Lets a macro's result be ignored without a warning. */
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_result(bool result)
+{
+    return result;
+}
+
+#ifdef SLOWTRAP_DISABLE
+#include "disabled.h"
+#else
+#include "values.h"
+
+#define SLOWTRAP_IMPL_PROBE_VERSION 1
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* Points at a word that is 0 while this thread is left out of the recording. */
+extern __thread const uint32_t *slowtrap_impl_thread_gate
+    __attribute__((visibility("default"), tls_model("initial-exec")));
+SLOWTRAP_IMPL_API void slowtrap_impl_register(struct slowtrap_probe *probe);
+SLOWTRAP_IMPL_API void slowtrap_impl_unregister(struct slowtrap_probe *probe);
+SLOWTRAP_IMPL_API void slowtrap_impl_expect_operations(void);
+/* slowtrap_span_begin() for a span whose gates were open and whose values are in place. */
+SLOWTRAP_IMPL_API void slowtrap_impl_span_open(struct slowtrap_span *span,
+                                               struct slowtrap_probe *probe);
+#ifdef __cplusplus
+}
+#endif
+
+static const uint32_t slowtrap_impl_closed_gate __attribute__((unused)) = 0;
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_on(const struct slowtrap_probe *probe)
+{
+    return __atomic_load_n(__atomic_load_n(&probe->gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED) &&
+           __atomic_load_n(slowtrap_impl_thread_gate, __ATOMIC_RELAXED);
+}
+
+/* Stops a tail call into the library, which would take the caller's frame off the stack. */
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_keep_frame(bool result)
+{
+    __asm__ __volatile__("");
+    return result;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_span_end(struct slowtrap_span *span)
+{
+    return span->probe && slowtrap_impl_keep_frame(slowtrap_span_end(span));
+}
+
+#define SLOWTRAP_IMPL_HANDLE(probe) (&SLOWTRAP_IMPL_PASTE(slowtrap_impl_probe_, probe))
+#define SLOWTRAP_IMPL_FIRST_HANDLE(...) SLOWTRAP_IMPL_HANDLE(SLOWTRAP_IMPL_HEAD(__VA_ARGS__))
+
+/* 0, or a compile error if a fifth value is named. */
+#define SLOWTRAP_IMPL_NO_FLAGS(id, ...) \
+    SLOWTRAP_IMPL_PICK(__VA_ARGS__, slowtrap_takes_at_most_four_values, 0, 0, 0, 0, 0, ~)
+
+/* Priority 101 runs before the module's other constructors, and after its other destructors. */
+#define SLOWTRAP_IMPL_PROBE(flags, id, name, a, b, c, d, ...)                    \
+    static struct slowtrap_probe slowtrap_impl_probe_##id = {                    \
+        &slowtrap_impl_closed_gate,                                              \
+        0,                                                                       \
+        SLOWTRAP_IMPL_PROBE_VERSION,                                             \
+        flags,                                                                   \
+        name,                                                                    \
+        {a, b, c, d},                                                            \
+        {SLOWTRAP_IMPL_NULL, SLOWTRAP_IMPL_NULL}};                               \
+    __attribute__((constructor(101))) static void slowtrap_impl_load_##id(void)  \
+    {                                                                            \
+        slowtrap_impl_register(&slowtrap_impl_probe_##id);                       \
+    }                                                                            \
+    __attribute__((destructor(101))) static void slowtrap_impl_unload_##id(void) \
+    {                                                                            \
+        slowtrap_impl_unregister(&slowtrap_impl_probe_##id);                     \
+    }                                                                            \
+    SLOWTRAP_IMPL_END_DECLARATION
+
+#define SLOWTRAP_IMPL_PACK(values, ...) \
+    (values)->shape = 0, SLOWTRAP_IMPL_TAIL(SLOWTRAP_IMPL_ADD, values, __VA_ARGS__)
+
+/*
+ * Tells the library at load that this module has keyed operations, so that set-up builds their
+ * table. In assembly, because C++ cannot put a static of an inline function into a shared section.
+ */
+#define SLOWTRAP_IMPL_MARK_KEYED()                                   \
+    __asm__ __volatile__(".pushsection .init_array,\"aw\"\n\t"       \
+                         ".balign %c0\n\t"                           \
+                         ".dc.a slowtrap_impl_expect_operations\n\t" \
+                         ".popsection" ::"i"(sizeof(void *)))
+
+#define SLOWTRAP_IMPL_BEGIN(probe, ...)                                       \
+    do {                                                                      \
+        SLOWTRAP_IMPL_MARK_KEYED();                                           \
+        if (slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe))) {                  \
+            struct slowtrap_values slowtrap_impl_values;                      \
+            SLOWTRAP_IMPL_PACK(&slowtrap_impl_values, __VA_ARGS__);           \
+            slowtrap_begin(SLOWTRAP_IMPL_HANDLE(probe),                       \
+                           SLOWTRAP_IMPL_ID(SLOWTRAP_IMPL_HEAD(__VA_ARGS__)), \
+                           &slowtrap_impl_values);                            \
+            slowtrap_impl_keep_frame(false);                                  \
+        }                                                                     \
+    } while (0)
+
+#define SLOWTRAP_IMPL_KEYED(function, probe, id)         \
+    slowtrap_impl_result(                                \
+        slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
+        slowtrap_impl_keep_frame(function(SLOWTRAP_IMPL_HANDLE(probe), SLOWTRAP_IMPL_ID(id))))
+
+#define SLOWTRAP_IMPL_BEGIN_KEY(probe, key, ...)                                                  \
+    do {                                                                                          \
+        SLOWTRAP_IMPL_MARK_KEYED();                                                               \
+        if (slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe))) {                                      \
+            struct slowtrap_values slowtrap_impl_values;                                          \
+            SLOWTRAP_IMPL_PACK(&slowtrap_impl_values, __VA_ARGS__);                               \
+            slowtrap_begin_key(SLOWTRAP_IMPL_HANDLE(probe), key, SLOWTRAP_IMPL_HEAD(__VA_ARGS__), \
+                               &slowtrap_impl_values);                                            \
+            slowtrap_impl_keep_frame(false);                                                      \
+        }                                                                                         \
+    } while (0)
+
+#define SLOWTRAP_IMPL_CALL(function, probe, ...)         \
+    slowtrap_impl_result(                                \
+        slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
+        slowtrap_impl_keep_frame(function(SLOWTRAP_IMPL_HANDLE(probe), __VA_ARGS__)))
+
+#define SLOWTRAP_IMPL_SPAN_END_OUTCOME(span, outcome)                 \
+    slowtrap_impl_result(__extension__({                              \
+        struct slowtrap_span *const slowtrap_impl_ended = (span);     \
+        slowtrap_impl_ended->probe &&slowtrap_impl_keep_frame(        \
+            slowtrap_span_end_outcome(slowtrap_impl_ended, outcome)); \
+    }))
+
+#define SLOWTRAP_IMPL_SPAN_BEGIN(span, ...)                                                       \
+    do {                                                                                          \
+        struct slowtrap_span *const slowtrap_impl_span = (span);                                  \
+        if (slowtrap_impl_on(SLOWTRAP_IMPL_FIRST_HANDLE(__VA_ARGS__))) {                          \
+            SLOWTRAP_IMPL_PACK(&slowtrap_impl_span->values, __VA_ARGS__);                         \
+            slowtrap_impl_span_open(slowtrap_impl_span, SLOWTRAP_IMPL_FIRST_HANDLE(__VA_ARGS__)); \
+        } else {                                                                                  \
+            slowtrap_impl_span->probe = SLOWTRAP_IMPL_NULL;                                       \
+        }                                                                                         \
+    } while (0)
+
+/* `probe` is cleared first: the clean-up also runs if evaluating a value throws. */
+#define SLOWTRAP_IMPL_SCOPE(variable, ...)                                          \
+    struct slowtrap_span variable __attribute__((cleanup(slowtrap_impl_span_end))); \
+    (variable).probe = SLOWTRAP_IMPL_NULL;                                          \
+    SLOWTRAP_IMPL_SPAN_BEGIN(&(variable), __VA_ARGS__)
+
+#define SLOWTRAP_IMPL_LAP(...)                                                                 \
+    slowtrap_impl_result(                                                                      \
+        slowtrap_impl_on(SLOWTRAP_IMPL_FIRST_HANDLE(__VA_ARGS__)) && __extension__({           \
+            struct slowtrap_values slowtrap_impl_values;                                       \
+            SLOWTRAP_IMPL_PACK(&slowtrap_impl_values, __VA_ARGS__);                            \
+            slowtrap_impl_keep_frame(                                                          \
+                slowtrap_lap(SLOWTRAP_IMPL_FIRST_HANDLE(__VA_ARGS__), &slowtrap_impl_values)); \
+        }))
+
+#define SLOWTRAP_IMPL_MARK(...)                                                            \
+    do {                                                                                   \
+        if (slowtrap_impl_on(SLOWTRAP_IMPL_FIRST_HANDLE(__VA_ARGS__))) {                   \
+            struct slowtrap_values slowtrap_impl_values;                                   \
+            SLOWTRAP_IMPL_PACK(&slowtrap_impl_values, __VA_ARGS__);                        \
+            slowtrap_mark(SLOWTRAP_IMPL_FIRST_HANDLE(__VA_ARGS__), &slowtrap_impl_values); \
+        }                                                                                  \
+    } while (0)
+
+#endif /* SLOWTRAP_DISABLE */
+#endif /* SLOWTRAP_INLINE_H */

@@ -1,0 +1,33 @@
+"""The commands of docs/walkthrough.md run as they stand, and lead to the fix."""
+
+import re
+import shutil
+
+from support import BUILD, ROOT
+
+
+def test_from_the_overrun_to_the_fix(slowtrap):
+    page = (ROOT / "docs/walkthrough.md").read_text()
+    shutil.copy(ROOT / "examples/servo_loop.c", slowtrap.folder)
+    env = {
+        "PATH": f"{BUILD}/bin:{slowtrap.env['PATH']}",
+        "PKG_CONFIG_PATH": BUILD / "lib/pkgconfig",
+        "LD_LIBRARY_PATH": BUILD / "lib",
+    }
+    timed, found, swept, fixed, _ = [
+        slowtrap.execute("sh", "-ec", block, env=env).stdout
+        for block in re.findall(r"```sh\n(.*?)```", page, re.S)
+    ]
+
+    promised = [
+        (timed, r"servo\.step took .* \(limit 200 µs\): spindle_hz = 0\n"),
+        (found, r"jn\(n = 200000, x = 2\.5\)\n  cause   arguments: replayed"),
+        (found, r"harmonic_amplitude +\S*servo_loop\.c:37 "),
+        (swept, r"jn takes up to"),
+        (fixed, r"libm\.jn"),
+    ]
+    for output, pattern in promised:
+        assert re.search(pattern, output) and re.search(pattern, page)
+    assert slowtrap.incidents("after") == []
+    assert slowtrap.stats("after")["libm.jn"]["count"] == 2000
+    assert "harmonic_amplitude" in (slowtrap.folder / "overrun.html").read_text()

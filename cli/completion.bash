@@ -16,7 +16,8 @@ _slowtrap_options() {
 
 # The words that an option may take, if the help describes it as "a, b or c".
 _slowtrap_choices() {
-    sed -nE "s/^ +(-., )?$1 [^ ]+  +(([^ ]+, )+[^ ]+,? or [^ ]+).*/\2/p" | sed 's/,//g; s/ or / /'
+    sed -nE "s/^ +(-., )?$1 [^ ]+  +(([^ ]+, )+[^ ]+,? or [^ ]+).*/\2/p" |
+        sed 's/,//g; s/ or / /; s/:[A-Z]*/:/g'
 }
 
 _slowtrap_offer() {

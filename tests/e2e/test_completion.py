@@ -45,6 +45,7 @@ def complete(slowtrap):
         (["dump", "--json", "my f"], ["my folder"]),
         (["export", "--format", "c"], ["chrome", "csv"]),
         (["top", "--sort", "l"], ["limit", "lost"]),
+        (["stats", "--by", "v"], ["value:"]),
         (["nonsense", ""], []),
     ],
 )

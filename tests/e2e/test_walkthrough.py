@@ -22,7 +22,7 @@ def test_from_the_overrun_to_the_fix(slowtrap):
     promised = [
         (timed, r"servo\.step took .* \(limit 200 µs\): spindle_hz = 0\n"),
         (found, r"jn\(n = 200000, x = 2\.5\)\n  cause   arguments: replayed"),
-        (found, r"harmonic_amplitude +\S*servo_loop\.c:37 "),
+        (found, r"stack   harmonic_amplitude\s[^:]*servo_loop\.c:37\s"),
         (swept, r"jn takes up to"),
         (fixed, r"libm\.jn"),
     ]

@@ -32,5 +32,5 @@ def run(bench: Bench) -> Iterator[Row]:
         watched_ns.append(switch_ns(bench, host) - plain_ns[-1])
     detail = f"to {duration(median(plain_ns))} with a pipe's write and read, and a wake-up"
     yield Row("Kernel events add to a context switch", median(beside_ns), "ns", None, detail)
-    detail = "between watched threads, whose two system calls are recorded too"
+    detail = "with two recorded system calls, and the usual evidence for a verdict"
     yield Row("Kernel events add to a watched switch", median(watched_ns), "ns", None, detail)

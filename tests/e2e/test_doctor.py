@@ -99,7 +99,7 @@ def test_space(slowtrap, unshared, size, status):
     wrapper = unshared(f'mount -t tmpfs -o size={size},mode=700 none "$SLOWTRAP_DIR"')
     space = examine(slowtrap, *wrapper, status=int(status == "failed"))["space"]
     assert space["status"] == status
-    assert size != "8m" or "enough for 4 threads" in space["found"]
+    assert size != "8m" or "enough for 5 threads" in space["found"]
 
 
 def test_a_folder_off_tmpfs(slowtrap, unshared):

@@ -61,8 +61,9 @@ def test_the_history_survives_a_thread_that_runs_on(slowtrap, actor):
 
 
 def test_the_hundredth_incident_is_as_complete_as_the_first(slowtrap, actor):
-    steps = [step for n in range(100) for step in (f"quick 400 {400 * n}", f"span 1 {n}", "wait")]
-    rule = WORK | {"threshold": "500us", "cooldown": "0s"}
+    steps = [s for n in range(100) for s in (f"quick 400 {400 * n + 100}", f"span 1 {n}", "wait")]
+    rule = WORK | {"threshold": "500us", "cooldown": "0s", "before": "1min"}
+    rule["when"] = {"values": {"n": {"lt": 100}}}  # a quick call may be preempted
     run = actor.start(rule, *steps, env={"SLOWTRAP_RING_KIB": 32})
     for n in range(100):
         wait_until(lambda: len(list(slowtrap.out.glob("[!.]*/incident.json"))) > n)
@@ -71,9 +72,9 @@ def test_the_hundredth_incident_is_as_complete_as_the_first(slowtrap, actor):
     incidents = slowtrap.incidents()
 
     assert len(incidents) == 100 and incidents[0].functions[0] == "step_span"
-    assert all(i["stack"] == incidents[0]["stack"] and "missing" not in i for i in incidents)
+    assert all(i["stack"] == incidents[0]["stack"] and not i.lacks for i in incidents)
     assert all(i["history"]["events"] > 400 for i in incidents)
-    assert numbers(slowtrap, incidents[-1])[-400:] == list(range(39_600, 40_000))
+    assert numbers(slowtrap, incidents[-1])[-400:] == list(range(39_700, 40_100))
     assert "n = 99 " in babeltrace(slowtrap, incidents[-1])[-1]
 
 

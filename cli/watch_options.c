@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "cli/views/stats_table.h"
@@ -48,6 +49,20 @@ static int take_poll(const struct command *command, uint64_t *poll_ns)
     if (*poll_ns < MIN_POLL_NS || *poll_ns > MAX_POLL_NS)
         return command_misuse(command, "--poll %s is out of range; give 10us to 1min", optarg);
     return OPTION_TAKEN;
+}
+
+static int take_perf(const struct command *command, enum perf_use *use)
+{
+    static const char *const names[] = {
+        [PERF_AUTO] = "auto", [PERF_ALWAYS] = "always", [PERF_NEVER] = "never"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(optarg, names[i]) == 0) {
+            *use = (enum perf_use)i;
+            return OPTION_TAKEN;
+        }
+    }
+    return command_misuse(command, "--perf \"%s\" is unknown; give auto, always or never", optarg);
 }
 
 /* 0 if the text is no number with a unit. */
@@ -115,6 +130,8 @@ int watch_options_take(struct watch_options *options, const struct command *comm
         return *optarg ? OPTION_TAKEN : command_misuse(command, "--metrics-file needs a name");
     case OPTION_BUDGET:
         return take_budget(command, &options->monitor.budget_bytes);
+    case OPTION_PERF:
+        return take_perf(command, &options->monitor.perf_use);
     case OPTION_POLL:
         options->monitor.relaxes = false;
         return take_poll(command, &options->monitor.poll_ns);

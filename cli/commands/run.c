@@ -134,7 +134,7 @@ static int run_program(struct session *session)
     }
 
     const int result = program_start(&session->program, session->argv, &session->folders,
-                                     session->preload, &error);
+                                     session->preload, session->monitor, &error);
 
     if (result < 0) {
         say("%s", error.message);

@@ -160,6 +160,7 @@ static void print_split(FILE *out, const json_t *cause)
                                            {"blocked_ns", "blocked"},
                                            {"waiting_ns", "waiting for a CPU"},
                                            {"unaccounted_ns", "unaccounted for"}};
+    const json_t *leg = json_object_get(cause, "leg");
     struct section section = {out, "delay"};
     double whole_ns = 0;
 
@@ -174,6 +175,10 @@ static void print_split(FILE *out, const json_t *cause)
                          (int)(strlen("12.5 min") - text_width(time.chars)), "", time.chars,
                          parts[i][1]);
     }
+    if (whole_ns != 0 && field_count(leg, "tid") != 0)
+        section_line(&section, "(of its %s on thread %" PRIu64 ", from %s on)",
+                     text_duration(field_count(leg, "duration_ns")).chars, field_count(leg, "tid"),
+                     text_duration(field_count(leg, "offset_ns")).chars);
     if (strcmp(field_text(cause, "source", ""), "counters") == 0)
         section_line(&section, "(estimated from the scheduler's counters)");
 }

@@ -20,6 +20,7 @@ VERDICTS = {
 }  # fmt: skip
 PARTS = ["on_cpu", "blocked", "waiting", "unaccounted"]
 USER = 61003
+ATTEMPTS = 6
 IS_ROOT = os.geteuid() == 0
 # On a busy machine a spinning thread really is preempted. Each test program has its own session,
 # which is what the kernel weighs first if it groups by session.
@@ -35,17 +36,33 @@ def plant(slowtrap, service, build):
     command = shutil.copytree(BUILD / "bin", folder / "bin") / "slowtrap"
     shutil.copytree(BUILD / "lib", folder / "lib", symlinks=True)
 
-    def run(*kinds, ms=200, via=(), inside=(), flags=(), env={}, rule=RULE, **options):
+    def run_once(*kinds, ms=200, via=(), inside=(), flags=(), env={}, rule=RULE, watch=(), **options):
         program = shutil.copy(build(STALLS, *flags, link="static"), folder)
+        shutil.rmtree(folder / "slowtrap-out", ignore_errors=True)
         (folder / "rules.json").write_text(json.dumps({"rules": [rule]}))
         (folder / "rules.json").chmod(0o644)
         slowtrap.execute(
-            *AHEAD_OF_OTHERS, *via, command, "run", "-r", "rules.json", "--", *inside, program, ms,
-            *kinds, cwd=folder, env={"SLOWTRAP_DIR": None} | env, **options,
+            *AHEAD_OF_OTHERS, *via, command, "run", *watch, "-r", "rules.json", "--", *inside,
+            program, ms, *kinds, cwd=folder, env={"SLOWTRAP_DIR": None} | env, **options,
         )  # fmt: skip
         return load_incidents(folder / "slowtrap-out")
 
+    def run(*kinds, **options):
+        """Tries again if other programs took the CPU from a thread that was meant to have it."""
+        for _ in range(ATTEMPTS):
+            incidents = run_once(*kinds, **options)
+            if not any(was_crowded_out(kinds, incident) for incident in incidents):
+                return incidents
+        if os.getloadavg()[0] > len(os.sched_getaffinity(0)):
+            pytest.skip(f"other programs took a planted stall's CPU {ATTEMPTS} times in a row")
+        return incidents
+
     return run
+
+
+def was_crowded_out(kinds, incident):
+    needs_cpu = kinds[incident["values"]["place"]] in ("spin", "touch", "major")
+    return needs_cpu and incident["cause"].get("waiting_percent", 0) > 25
 
 
 @pytest.fixture
@@ -76,9 +93,6 @@ def check_verdicts(incidents, source):
     by_kind = dict(zip(VERDICTS, incidents, strict=True))
     for kind, incident in by_kind.items():
         cause = incident["cause"]
-        is_crowded = os.getloadavg()[0] > len(os.sched_getaffinity(0))
-        if is_crowded and kind in ("spin", "touch") and cause["verdict"] == "preempted":
-            pytest.skip("the machine is so busy that a running thread really was preempted")
         assert (kind, cause["verdict"], cause["source"]) == (kind, VERDICTS[kind], source), cause
         assert sum(cause[f"{part}_ns"] for part in PARTS) == incident["duration_ns"]
         assert sum(cause[f"{part}_percent"] for part in PARTS) == pytest.approx(100, abs=0.3)
@@ -140,6 +154,66 @@ def test_with_perf_and_proc_both_denied(plant, deny):
     assert "perf_event_open" in lacks(by_kind["spin"], "samples")
     assert "ptrace_scope" in lacks(by_kind["sleep"], "samples")
     assert "timed" in by_kind["spin"].functions
+
+
+@pytest.mark.parametrize("pages", [300, 3000])
+def test_major_faults(plant, perf, tmp_path, pages):
+    """The record of context switches holds the smaller number, but not the greater."""
+    (tmp_path / "cold").write_bytes(os.urandom(pages * 4096))
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_majflt
+    rule = RULE | {"threshold": "1ms"}
+    incidents = plant("major", env={"COLD_FILE": tmp_path / "cold"}, rule=rule)
+    if resource.getrusage(resource.RUSAGE_CHILDREN).ru_majflt - before < pages:
+        pytest.skip("this file system keeps its pages in memory")
+    cause = incidents[0]["cause"]
+    assert cause["verdict"] == "faults", cause | {"states": None}
+    assert pages / 4 < cause["major_faults"] <= pages + 5
+
+
+@pytest.mark.parametrize("inside", [(), ("env",)])
+def test_a_stall_that_is_over_before_the_first_poll(plant, perf, inside):
+    rule = RULE | {"probe": ["stall", "io.fsync"], "threshold": "100us"}
+    [incident] = plant("sleep", ms=2, env={"AT_ONCE": 1}, inside=inside, rule=rule)
+    cause = incident["cause"]
+    assert (cause["verdict"], cause["source"], cause["unaccounted_ns"]) == ("blocked", "switches", 0)
+
+
+@pytest.mark.parametrize("place", ["sender", "queue", "worker"])
+def test_an_operation_that_moved_is_judged_by_its_longest_leg(slowtrap, build, perf, place):
+    slowtrap("run", "-t", "job=20ms", "--", build("e2e/programs/handover.c"), place)
+    [incident] = slowtrap.incidents()
+    cause = incident["cause"]
+    if place == "queue":
+        assert cause["verdict"] == "unknown" and "moved between threads" in cause["reason"]
+        return
+    tid = incident["pid" if place == "sender" else "tid"]
+    assert (cause["verdict"], cause["leg"]["tid"]) == ("blocked", tid)
+    assert sum(cause[f"{part}_ns"] for part in PARTS) == incident["duration_ns"]
+    assert cause["states"][0]["offset_ns"] == cause["leg"]["offset_ns"]
+    assert ("syscall" in cause) == (place == "sender")
+    assert f"on thread {tid}, from" in slowtrap("show").stdout
+
+
+def test_a_quick_call_that_was_interrupted(slowtrap, build, perf):
+    """The scheduler's tick alone does that, a hundred times a second or more."""
+    rule = {"probe": "libm.jn", "threshold": "3us", "when": {"cause": "interrupted"}}
+    program = build("e2e/programs/quick_calls.c", "-lm", link=None)
+    run = slowtrap.spawn(BUILD / "bin" / "slowtrap", "run", "-r", slowtrap.rules(rule), "--", program)
+    incident = wait_until(slowtrap.incidents)[0]
+    run.terminate()
+    run.finish(None)
+    cause = incident["cause"]
+    assert cause["verdict"] == "interrupted" and "quick when replayed" in cause["reason"]
+    assert cause["on_cpu_percent"] >= 50 and cause["replay"]["duration_ns"] < 1500
+    assert "cause   interrupted" in slowtrap("show", incident.folder).stdout
+
+
+def test_perf_can_be_switched_off(slowtrap, plant):
+    [incident] = plant("spin", watch=("--perf", "never"))
+    assert (incident["cause"]["verdict"], incident["cause"]["source"]) == ("compute", "counters")
+    assert "--perf never" in lacks(incident, "samples")
+    refusal = slowtrap("run", "--perf", "on", "--", "true", status=2).stderr
+    assert "give auto, always or never" in refusal
 
 
 def test_unknown_names_the_missing_right(plant, deny):

@@ -61,12 +61,22 @@ static void add_faults(json_t *cause, const struct fault_count *faults)
         json_object_set_new(cause, "faults_at_least", json_true());
 }
 
+static void add_leg(json_t *cause, const struct stall_window *window)
+{
+    json_object_set_new(cause, "leg",
+                        json_pack("{si so so}", "tid", window->thread->inner_tid, "offset_ns",
+                                  count_json(window->before_ns), "duration_ns",
+                                  count_json(window->to_ns - window->from_ns)));
+}
+
 json_t *cause_json(struct ruling ruling, const struct evidence *evidence,
                    const struct stall_window *window)
 {
     json_t *cause =
         json_pack("{ss ss*}", "verdict", verdict_names[ruling.verdict], "reason", ruling.reason);
 
+    if (window_is_leg(window) && window->thread)
+        add_leg(cause, window);
     if (evidence->faults.is_known)
         add_faults(cause, &evidence->faults);
     if (timeline_accounted_ns(&evidence->timeline) == 0)
@@ -74,7 +84,7 @@ json_t *cause_json(struct ruling ruling, const struct evidence *evidence,
     if (window->thread)
         cause_add_culprits(cause, evidence, window);
     add_split(cause, evidence);
-    add_states(cause, &evidence->timeline, window->from_ns);
+    add_states(cause, &evidence->timeline, window->from_ns - window->before_ns);
     return cause;
 }
 
@@ -129,8 +139,16 @@ static void count_frame(json_t *functions, const json_t *frame)
                                     count_json(samples)));
 }
 
+static bool is_within(const json_t *leg, const json_t *sample)
+{
+    return field_count(sample, "tid") == field_count(leg, "tid") &&
+           field_count(sample, "offset_ns") - field_count(leg, "offset_ns") <=
+               field_count(leg, "duration_ns");
+}
+
 void cause_add_functions(json_t *cause, const json_t *samples)
 {
+    const json_t *leg = json_object_get(cause, "leg");
     json_t *functions = json_array();
     const json_t *sample;
     size_t i;
@@ -138,7 +156,7 @@ void cause_add_functions(json_t *cause, const json_t *samples)
     json_array_foreach(samples, i, sample) {
         const json_t *frame = guilty_frame(json_object_get(sample, "stack"));
 
-        if (frame && !json_object_get(sample, "holder") &&
+        if (frame && !json_object_get(sample, "holder") && (!leg || is_within(leg, sample)) &&
             strcmp(field_text(sample, "state", ""), state_names[STATE_ON_CPU]) == 0)
             count_frame(functions, frame);
     }

@@ -16,6 +16,11 @@ static const char *lack_of(const struct timeline *switches, const struct stall_w
 {
     if (window->thread->perf_error != 0)
         return why_no_perf(window->thread->perf_error);
+    if (window->thread->burden.barred_ns != 0 && window->thread->events.opened_ns > window->from_ns)
+        return why_no_perf(PERF_SHED);
+    if (window_is_leg(window) && !switches->was_overwritten &&
+        window->thread->events.opened_ns <= window->from_ns)
+        return "it moved between threads, and no one state of one thread outweighs the rest";
     if (switches->was_overwritten)
         return "the thread switched so often that its record of context switches was overwritten";
     return "the monitor had not yet attached to the thread";
@@ -49,7 +54,8 @@ static bool count_fault(const struct perf_event_header *record, void *context)
     if (record->type != PERF_RECORD_SAMPLE)
         return true;
     counting->oldest_ns = perf_record_words(record)[0];
-    if (counting->oldest_ns < counting->window->from_ns)
+    if (counting->oldest_ns <
+        greater(counting->window->from_ns, counting->window->thread->events.faults_since_ns))
         return false;
     counting->count += counting->oldest_ns <= counting->window->to_ns;
     return true;
@@ -64,8 +70,8 @@ static struct fault_count recorded_faults(const struct stall_window *window, uin
         return (struct fault_count){0};
 
     const uint64_t since_ns = perf_ring_recall(&events->faults, count_fault, &counting)
-                                  ? events->opened_ns
-                                  : counting.oldest_ns;
+                                  ? events->faults_since_ns
+                                  : greater(events->faults_since_ns, counting.oldest_ns);
 
     return (struct fault_count){since_ns < window->to_ns, since_ns <= window->from_ns,
                                 counting.count, major,
@@ -142,7 +148,7 @@ static void gather_samples(struct evidence *evidence, const struct stall_window 
 
 void evidence_gather(struct evidence *evidence, const struct stall_window *window)
 {
-    evidence_clear(evidence, window->to_ns - window->from_ns, NULL);
+    evidence_clear(evidence, window_duration_ns(window), NULL);
     evidence->fault_ns = window->host->sampler->machine.fault_ns;
     gather_timeline(evidence, window);
     gather_faults(evidence, window);

@@ -25,7 +25,8 @@ struct stall_window {
     const struct followed *thread;
     const struct stall *stall; /* NULL if it was not seen while it lasted */
     uint64_t from_ns, to_ns;
-    bool has_ended; /* on this thread, which so was running at `to_ns` */
+    bool has_ended;               /* on this thread, which so was running at `to_ns` */
+    uint64_t before_ns, after_ns; /* the rest of an operation of which this is one leg */
 };
 
 struct timeline {
@@ -81,6 +82,17 @@ enum thread_state timeline_longest_state(const struct timeline *timeline);
 
 /* How many of the stall's first sightings are from before the window's end. */
 uint32_t window_sightings(const struct stall_window *window);
+
+static inline bool window_is_leg(const struct stall_window *window)
+{
+    return window->before_ns != 0 || window->after_ns != 0;
+}
+
+/* Of the whole operation. */
+static inline uint64_t window_duration_ns(const struct stall_window *window)
+{
+    return window->before_ns + (window->to_ns - window->from_ns) + window->after_ns;
+}
 
 static inline uint64_t lesser(uint64_t a, uint64_t b)
 {

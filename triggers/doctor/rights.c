@@ -164,9 +164,9 @@ static int open_wakers(pid_t subject)
     struct wakers wakers = {0};
 
     (void)subject;
-    machine_open(&machine);
-    wakers_open(&wakers, &machine);
-    return wakers.cpus ? 0 : EPERM;
+    machine_open(&machine, 0);
+    wakers_prepare(&wakers, &machine);
+    return wakers_open(&wakers) ? 0 : EPERM;
 }
 
 /* An ordinary user is not expected to have this, so its lack is no warning. */

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,6 +78,13 @@ static void set_environment(const struct run_folders *folders, const char *prelo
     put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
+static void await_shutdown(int socket_fd)
+{
+    char byte;
+
+    TEMP_FAILURE_RETRY(read(socket_fd, &byte, sizeof(byte)));
+}
+
 __attribute__((noreturn)) static void become(const struct program *program, char *const *argv,
                                              int failure_fd)
 {
@@ -103,20 +111,25 @@ static void let_go_of_input_and_output(void)
 }
 
 int program_start(struct program *program, char *const *argv, const struct run_folders *folders,
-                  const char *preload, struct error *error)
+                  const char *preload, struct monitor *monitor, struct error *error)
 {
     int failures[2];
     int failure = 0;
 
-    if (pipe2(failures, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, failures) != 0)
         return error_set(error, errno, "cannot run %s: %s", argv[0], strerror(errno));
     program->pid = fork();
     if (program->pid == 0) {
+        close(failures[0]);
         set_environment(folders, preload);
+        await_shutdown(failures[1]);
         become(program, argv, failures[1]);
     }
     failure = program->pid < 0 ? errno : 0;
     close(failures[1]);
+    if (program->pid > 0)
+        monitor_expect(monitor, program->pid);
+    shutdown(failures[0], SHUT_WR);
     if (program->pid > 0 && read(failures[0], &failure, sizeof(failure)) > 0)
         waitpid(program->pid, NULL, 0);
     close(failures[0]);

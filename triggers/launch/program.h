@@ -23,10 +23,11 @@ int program_prepare(struct program *program, struct error *error);
 
 /*
  * Starts it recording into the folders, with `preload` in front of its LD_PRELOAD. Returns 0, or
- * the negative errno of fork() or exec() with `error` set.
+ * the negative errno of fork() or exec() with `error` set. The monitor is told of it before the
+ * exec.
  */
 int program_start(struct program *program, char *const *argv, const struct run_folders *folders,
-                  const char *preload, struct error *error);
+                  const char *preload, struct monitor *monitor, struct error *error);
 
 /* For when `signal_fd` is readable: passes signals on. Returns false once no descendant is left. */
 bool program_follow(struct program *program);

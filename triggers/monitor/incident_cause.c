@@ -3,10 +3,13 @@
 #include <string.h>
 
 #include "triggers/causes/cause_json.h"
+#include "triggers/causes/legs.h"
 #include "triggers/monitor/incident_kernel.h"
 #include "triggers/sampling/followed.h"
 #include "triggers/sampling/stall.h"
 #include "triggers/store/fields.h"
+
+#define MOVED "it moved between threads, and is not known to have spent most of its time on one"
 
 struct stall_window breach_window(const struct round *round, const struct seen_breach *breach)
 {
@@ -30,20 +33,48 @@ const char *breach_why_threadless(const struct seen_breach *breach)
 {
     if (strcmp(breach->kind, "abandoned") == 0)
         return "the operation never ended, and no thread is known to have worked on it";
+    if (breach->is_keyed && breach->begin_tid != breach->thread.tid && breach->stage_count == 0)
+        return "it began on one thread and ended on another, so neither one's time explains it; "
+               "stages would show where it was";
     if (breach->is_keyed && breach->begin_tid != breach->thread.tid)
-        return "it began on one thread and ended on another, so neither one's time explains it";
+        return MOVED;
     for (uint32_t i = 0; i < breach->stage_count; i++) {
         if (breach->stages[i].tid != breach->thread.tid)
-            return "it has moved between threads, so no one thread's time explains it";
+            return MOVED;
     }
     return NULL;
+}
+
+/* An operation that moved between threads is judged by a leg that has most of its time. */
+static struct stall_window verdict_window(const struct round *round,
+                                          const struct seen_breach *breach)
+{
+    struct stall_window window = breach_window(round, breach);
+
+    if (!window.host || !breach_why_threadless(breach))
+        return window;
+
+    const struct leg leg = longest_leg(breach);
+    const uint64_t begin_ticks = breach->end_ticks - breach->duration_ticks;
+
+    if (leg.to_ticks - leg.from_ticks <= breach->duration_ticks / 2)
+        return window;
+    window.before_ns = timebase_duration_ns(&round->timebase, leg.from_ticks - begin_ticks);
+    window.after_ns = timebase_duration_ns(&round->timebase, breach->end_ticks - leg.to_ticks);
+    window.from_ns += window.before_ns;
+    window.to_ns -= window.after_ns;
+    window.has_ended = true;
+    window.thread = followed_find(window.host, leg.tid);
+    if (leg.from_ticks != begin_ticks || leg.tid != breach->begin_tid)
+        window.stall = NULL;
+    return window;
 }
 
 /* Why the sampler cannot explain the breach, or NULL. */
 static const char *why_inexplicable(const struct round *round, const struct seen_breach *breach,
                                     const struct stall_window *window)
 {
-    if (breach_why_threadless(breach))
+    if (breach_why_threadless(breach) && !window_is_leg(window))
         return breach_why_threadless(breach);
     if (window->thread && window->thread->tid > 0)
         return NULL;
@@ -61,7 +92,7 @@ static struct ruling examine(struct round *round, const struct seen_breach *brea
     const char *why_not = why_inexplicable(round, breach, window);
 
     if (why_not)
-        evidence_clear(evidence, window->to_ns - window->from_ns, why_not);
+        evidence_clear(evidence, window_duration_ns(window), why_not);
     else
         evidence_gather(evidence, window);
     kernel_testify(round, breach, evidence);
@@ -71,7 +102,7 @@ static struct ruling examine(struct round *round, const struct seen_breach *brea
 enum verdict breach_verdict(struct round *round, const struct seen_breach *breach,
                             enum replay_finding replay)
 {
-    const struct stall_window window = breach_window(round, breach);
+    const struct stall_window window = verdict_window(round, breach);
     struct evidence evidence;
 
     round->ruling = examine(round, breach, replay, &window, &evidence);
@@ -79,14 +110,33 @@ enum verdict breach_verdict(struct round *round, const struct seen_breach *breac
     return round->ruling.verdict;
 }
 
+static void note_shedding(struct pending_incident *incident, const struct stall_window *window)
+{
+    const struct followed *thread = window->thread;
+
+    if (thread->burden.barred_ns == 0)
+        return;
+    if (thread->perf_error == PERF_SHED || thread->events.opened_ns > window->from_ns)
+        incident_lacks(incident, "switches", why_no_perf(PERF_SHED));
+    else if (thread->events.faults_since_ns > window->from_ns)
+        incident_lacks(incident, "faults",
+                       "the thread takes so many page faults that they were not all recorded; "
+                       "--perf always records them");
+}
+
 static void note_lacks(struct pending_incident *incident, enum verdict verdict,
                        const struct stall_window *window)
 {
     const json_t *cause = incident->cause;
 
-    if (verdict == VERDICT_BLOCKED && !window->stall)
+    if (window->thread)
+        note_shedding(incident, window);
+    if (verdict == VERDICT_BLOCKED && !window->stall && window->before_ns != 0)
+        incident_lacks(incident, "syscall", "only the thread that began an operation is sampled");
+    else if (verdict == VERDICT_BLOCKED && !window->stall)
         incident_lacks(incident, "syscall", "the stall was over before the monitor looked");
-    else if (verdict == VERDICT_BLOCKED && window->has_ended && !window->host->sampler->wakers.cpus)
+    else if (verdict == VERDICT_BLOCKED && window->has_ended &&
+             window->host->sampler->wakers.tracepoint == 0)
         incident_lacks(incident, "woken_by", "it takes a monitor that is root, outside containers");
     if (verdict == VERDICT_PREEMPTED && !json_object_get(cause, "preempted_by"))
         incident_lacks(incident, "preempted_by",
@@ -98,7 +148,7 @@ static void note_lacks(struct pending_incident *incident, enum verdict verdict,
 void incident_cause_gather(struct round *round, struct pending_incident *incident)
 {
     const struct seen_breach *breach = &incident->breach;
-    const struct stall_window window = breach_window(round, breach);
+    const struct stall_window window = verdict_window(round, breach);
     struct evidence evidence;
     struct ruling ruling = examine(round, breach, REPLAY_NONE, &window, &evidence);
 

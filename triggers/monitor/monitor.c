@@ -143,6 +143,12 @@ const struct rule_set *monitor_rules(const struct monitor *monitor)
     return &monitor->rules;
 }
 
+void monitor_expect(struct monitor *monitor, pid_t pid)
+{
+    if (monitor->sampler)
+        sampler_expect(monitor->sampler, pid);
+}
+
 /* Waking up is nearly all that an idle monitor costs. */
 static uint64_t poll_interval_ns(struct monitor *monitor, uint64_t now_ns)
 {
@@ -180,6 +186,7 @@ static uint64_t do_what_is_due(struct monitor *monitor)
 
     const uint64_t due_ns = hosts_poll(monitor, now_ns);
 
+    sampler_tend(monitor->sampler, now_ns);
     kernel_tend(monitor, now_ns);
     if (monitor->streamer)
         streamer_keep_time(monitor->streamer, now_ns);

@@ -6,6 +6,7 @@
 
 #include "triggers/metrics/exporter.h"
 #include "triggers/rules/rules.h"
+#include "triggers/sampling/sampler.h"
 #include "triggers/store/stats.h"
 
 #define DEFAULT_POLL_NS UINT64_C(5000000)
@@ -23,6 +24,7 @@ struct monitor_options {
     const char *output_folder;
     uint64_t budget_bytes; /* 0: the default */
     uint64_t poll_ns;
+    enum perf_use perf_use;
     bool relaxes;           /* polls half as often while nothing happens */
     bool is_service;        /* see store_open_for_service() */
     const char *also_timed; /* a glob of probes to switch on without a rule, or NULL */
@@ -57,6 +59,9 @@ int monitor_start_service(struct monitor *monitor, struct error *error);
 void monitor_set_rules(struct monitor *monitor, struct rule_set *rules);
 
 const struct rule_set *monitor_rules(const struct monitor *monitor);
+
+/* Tells it of a child that is about to call exec, and will probably be a host. */
+void monitor_expect(struct monitor *monitor, pid_t pid);
 
 /* Does what is due, and sleeps until more is. Returns true if `wake_fd` became readable. */
 bool monitor_step(struct monitor *monitor, int wake_fd);

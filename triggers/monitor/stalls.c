@@ -88,13 +88,14 @@ void stalls_prepare(struct monitor *monitor)
 {
     if (monitor->sampler)
         return;
-    monitor->sampler = sampler_create();
+    monitor->sampler = sampler_create(monitor->options.perf_use);
     symbols_set_meanwhile(monitor->symbols, (struct meanwhile){look_at_all, monitor});
 }
 
 uint64_t stalls_watch(struct monitor *monitor, struct watched *host)
 {
-    if (!host->sampled && host->lives && can_breach(host)) {
+    if (!host->sampled && can_breach(host) &&
+        (host->lives || sampler_expects(monitor->sampler, host->segment))) {
         stalls_prepare(monitor);
         host->sampled = sampled_host_create(monitor->sampler, host->segment, terms_of, host);
     }

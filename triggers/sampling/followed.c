@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "triggers/base/memory.h"
+#include "triggers/sampling/burden.h"
 #include "triggers/sampling/stopped.h"
 #include "triggers/segments/locate.h"
 #include "triggers/segments/space.h"
@@ -15,6 +16,11 @@
 const char *why_no_perf(int error)
 {
     switch (-error) {
+    case -PERF_SHED:
+        return "the thread switches so often that its perf events were closed; --perf always keeps "
+               "them";
+    case -PERF_OFF:
+        return "perf events are switched off by --perf never";
     case EMFILE:
     case ENFILE:
     case ENOMEM:
@@ -56,11 +62,11 @@ struct followed *followed_find(const struct sampled_host *host, int32_t inner_ti
     return thread;
 }
 
-static void attach(struct sampled_host *host, struct followed *thread, uint32_t most_threads)
+void followed_attach(struct sampled_host *host, struct followed *thread, uint32_t most_threads)
 {
     struct machine *machine = &host->sampler->machine;
 
-    if (!host->is_verified)
+    if (!host->is_verified && machine->perf_error != PERF_OFF)
         thread->perf_error = -EACCES;
     else if (machine->perf_error == 0 && machine->threads >= most_threads)
         thread->perf_error = -EMFILE;
@@ -78,10 +84,30 @@ static struct followed *follow(struct sampled_host *host, int32_t inner_tid)
     thread->tid = host->is_verified ? locate_thread(host->segment, inner_tid) : inner_tid;
     thread->perf_error = -ESRCH;
     if (thread->tid > 0)
-        attach(host, thread, most_threads - most_threads / RESERVE_SHARE);
+        followed_attach(host, thread, most_threads - most_threads / RESERVE_SHARE);
     thread->next = host->threads;
     host->threads = thread;
     return thread;
+}
+
+void followed_adopt_expected(struct sampled_host *host)
+{
+    struct sampler *sampler = host->sampler;
+    const struct expected *expected = &sampler->expected;
+    struct thread_events events = {0};
+
+    if ((thread_events_are_detached(&expected->events) && segment_host_lives(host->segment)) ||
+        thread_events_share(&events, &sampler->machine, &expected->events) != 0)
+        return;
+    host->threads = must_calloc(1, sizeof(*host->threads));
+    *host->threads = (struct followed){
+        .inner_tid = expected->pid,
+        .tid = expected->pid,
+        .needed_ns = events.opened_ns,
+        .events = events,
+        .burden.counted = thread_events_count(&events),
+        .first = expected->first,
+    };
 }
 
 struct followed *followed_need(struct sampled_host *host, int32_t inner_tid, uint64_t now_ns)
@@ -91,7 +117,8 @@ struct followed *followed_need(struct sampled_host *host, int32_t inner_tid, uin
     if (!thread)
         thread = follow(host, inner_tid);
     if (thread->perf_error == -EMFILE)
-        attach(host, thread, host->sampler->machine.most_threads);
+        followed_attach(host, thread, host->sampler->machine.most_threads);
+    burden_note_stall(host, thread, now_ns);
     thread->needed_ns = now_ns;
     return thread->tid > 0 ? thread : NULL;
 }
@@ -159,6 +186,7 @@ void followed_tidy(struct sampled_host *host, uint64_t before_ns)
             continue;
         }
         *link = thread->next;
+        burden_forget(host->sampler, thread);
         thread_events_close(&thread->events, &host->sampler->machine);
         shared_stack_release(thread->blocked_stack);
         free(thread);

@@ -7,6 +7,12 @@
 /* Follows the threads that have taken an area since the last call. */
 void followed_update(struct sampled_host *host, uint64_t now_ns);
 
+/* Gives a host for which sampler_expects() holds its first thread, even if it has ended. */
+void followed_adopt_expected(struct sampled_host *host);
+
+/* Opens a thread's events, unless `most_threads` have them, and sets its `perf_error`. */
+void followed_attach(struct sampled_host *host, struct followed *thread, uint32_t most_threads);
+
 /* By the host's own ID; NULL if it is not followed. */
 struct followed *followed_find(const struct sampled_host *host, int32_t inner_tid);
 

@@ -1,6 +1,7 @@
 #include "triggers/sampling/machine.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -146,10 +147,11 @@ static void open_cpus(struct machine *machine)
     }
 }
 
-void machine_open(struct machine *machine)
+void machine_open(struct machine *machine, int perf_error)
 {
     const long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
     struct timespec tick = {0};
+    cpu_set_t usable;
 
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     *machine = (struct machine){
@@ -159,7 +161,12 @@ void machine_open(struct machine *machine)
         .cpu_count = cpu_count > 0 ? (uint32_t)cpu_count : 1,
     };
     machine->most_threads = room_for_threads(machine);
-    machine->perf_error = machine->most_threads != 0 ? warm_up(machine) : -EMFILE;
+    machine->usable_cpus = sched_getaffinity(0, sizeof(usable), &usable) == 0
+                               ? (uint32_t)CPU_COUNT(&usable)
+                               : machine->cpu_count;
+    machine->perf_error = perf_error;
+    if (perf_error == 0)
+        machine->perf_error = machine->most_threads != 0 ? warm_up(machine) : -EMFILE;
     open_cpus(machine);
 }
 

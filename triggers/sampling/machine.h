@@ -17,11 +17,15 @@ struct machine {
     struct perf_ring warm[3]; /* while these are open, opening others is quick */
     struct perf_ring *cpus;   /* every task's context switches, or NULL */
     uint32_t cpu_count;
+    uint32_t usable_cpus;                  /* by this process */
     uint64_t cpus_since_ns, cpus_until_ns; /* while those are recorded, else 0 */
 };
 
-/* Takes some milliseconds. Never fails: what is refused is left out. */
-void machine_open(struct machine *machine);
+/*
+ * Takes some milliseconds. Never fails: what is refused is left out. With a `perf_error` other
+ * than 0, perf is not tried.
+ */
+void machine_open(struct machine *machine, int perf_error);
 void machine_close(struct machine *machine);
 
 /*

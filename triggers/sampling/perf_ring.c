@@ -1,6 +1,7 @@
 #include "triggers/sampling/perf_ring.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -37,6 +38,16 @@ int perf_ring_open(struct perf_ring *ring, struct perf_event_attr event, pid_t t
 
     *ring = (struct perf_ring){.is_open = fd >= 0, .overwrites = event.write_backward, .fd = fd};
     return fd >= 0 ? 0 : -errno;
+}
+
+int perf_ring_share(struct perf_ring *ring, const struct perf_ring *original)
+{
+    const int fd = fcntl(original->fd, F_DUPFD_CLOEXEC, 0);
+
+    *ring = (struct perf_ring){.is_open = fd >= 0, .overwrites = original->overwrites, .fd = fd};
+    if (fd < 0)
+        return -errno;
+    return original->page ? perf_ring_map(ring, original->data_bytes) : 0;
 }
 
 int perf_ring_map(struct perf_ring *ring, size_t data_bytes)

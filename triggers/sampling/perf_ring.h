@@ -27,6 +27,9 @@ typedef bool perf_visitor(const struct perf_event_header *record, void *context)
  */
 int perf_ring_open(struct perf_ring *ring, struct perf_event_attr event, pid_t tid, int cpu);
 
+/* A second handle on the same event, mapped as the first is. Returns 0 or a negative errno. */
+int perf_ring_share(struct perf_ring *ring, const struct perf_ring *original);
+
 /* `data_bytes` is a power of two. -EPERM means that the limit on locked memory is reached. */
 int perf_ring_map(struct perf_ring *ring, size_t data_bytes);
 void perf_ring_unmap(struct perf_ring *ring);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "triggers/base/memory.h"
+#include "triggers/sampling/burden.h"
 #include "triggers/sampling/followed.h"
 #include "triggers/sampling/stall.h"
 
@@ -21,13 +22,14 @@
 #define KEEP_STALL_NS (100 * NS_PER_MS)
 #define KEEP_THREAD_NS NS_PER_S
 
-struct sampler *sampler_create(void)
+struct sampler *sampler_create(enum perf_use perf_use)
 {
     struct sampler *sampler = must_calloc(1, sizeof(*sampler));
 
     sampler->symbols = symbols_create();
-    machine_open(&sampler->machine);
-    wakers_open(&sampler->wakers, &sampler->machine);
+    sampler->perf_use = perf_use;
+    machine_open(&sampler->machine, perf_use == PERF_NEVER ? PERF_OFF : 0);
+    wakers_prepare(&sampler->wakers, &sampler->machine);
     return sampler;
 }
 
@@ -35,6 +37,7 @@ void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
+    sampler_stop_expecting(sampler, sampler->expected.pid);
     wakers_close(&sampler->wakers);
     machine_close(&sampler->machine);
     symbols_destroy(sampler->symbols);
@@ -68,6 +71,8 @@ struct sampled_host *sampled_host_create(struct sampler *sampler, struct segment
     host->terms_of = terms_of;
     host->terms_context = context;
     sampler->host_count++;
+    if (sampler_expects(sampler, segment))
+        followed_adopt_expected(host);
     return host;
 }
 
@@ -212,6 +217,7 @@ void sampled_host_tidy(struct sampled_host *host, uint64_t judged_ns)
             stall->holder->needed_ns = judged_ns;
         link = &stall->next;
     }
+    burden_review(host, judged_ns);
     if (judged_ns >= host->tidy_due_ns) {
         followed_tidy(host, ticks_minus(judged_ns, KEEP_THREAD_NS));
         host->tidy_due_ns = judged_ns + KEEP_THREAD_NS / 4;

@@ -19,8 +19,21 @@ struct stall_terms {
     bool may_stop; /* with ptrace */
 };
 
+enum perf_use {
+    PERF_AUTO, /* on the threads that can afford it */
+    PERF_ALWAYS,
+    PERF_NEVER,
+};
+
 /* It must outlive its hosts. */
-struct sampler *sampler_create(void);
+struct sampler *sampler_create(enum perf_use perf_use);
+
+/* Attaches to a child that is about to call exec, so that its first stalls have evidence. */
+void sampler_expect(struct sampler *sampler, pid_t pid);
+
+/* These two accept NULL. The second, for each poll, gives the child up after a while. */
+bool sampler_expects(const struct sampler *sampler, const struct segment *segment);
+void sampler_tend(struct sampler *sampler, uint64_t now_ns);
 
 /* These two accept NULL. The second gives the most that it has open at present. */
 void sampler_destroy(struct sampler *sampler);

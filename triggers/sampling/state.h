@@ -2,6 +2,8 @@
 #ifndef TRIGGERS_SAMPLING_STATE_H
 #define TRIGGERS_SAMPLING_STATE_H
 
+#include <errno.h>
+
 #include "triggers/sampling/sampler.h"
 #include "triggers/sampling/samples.h"
 #include "triggers/sampling/thread_events.h"
@@ -10,12 +12,38 @@
 #define MAX_SIGHTINGS 32U
 #define MAX_RIVALS 8U
 
+/* Reasons for having no events that are the monitor's own. perf_event_open() gives neither. */
+#define PERF_SHED (-EDQUOT)
+#define PERF_OFF (-ECANCELED)
+
+/* A process that was attached to before it could be a host. */
+struct expected {
+    pid_t pid; /* or 0 */
+    struct thread_events events;
+    struct task_reading first;
+};
+
 struct sampler {
+    enum perf_use perf_use;
     struct machine machine;
     struct wakers wakers;
     struct symbols *symbols; /* for unwinding, which goes on while the monitor's are busy */
     uint32_t host_count;
-    uint64_t spent_until_ns; /* see sampler_can_afford() */
+    uint64_t spent_until_ns;      /* see sampler_can_afford() */
+    uint64_t load, squared_loads; /* sums over all threads' burdens */
+    struct expected expected;
+};
+
+/* What its perf events cost a thread; see burden.c. */
+struct burden {
+    struct event_counts counted;   /* at the last review */
+    struct event_counts at_period; /* at `period_ns`, from when the next load is measured */
+    uint64_t period_ns;
+    uint64_t load;
+    uint64_t paid_ns;         /* when its cost is paid off */
+    uint64_t barred_ns;       /* the same for the events that it has shed */
+    bool is_shed;             /* all events, or only the faults */
+    struct task_reading seen; /* the newest since */
 };
 
 /* A host's thread: one with probes, or the holder of a mutex. */
@@ -25,6 +53,7 @@ struct followed {
     bool has_area;
     uint64_t needed_ns; /* when a stall or an area last referred to it */
     struct thread_events events;
+    struct burden burden;
     int perf_error;              /* why it has no events, or 0 */
     struct task_reading first;   /* from just after they were opened */
     struct task_reading reading; /* the newest */
@@ -103,5 +132,8 @@ struct sampled_host {
 /* The sampler as a whole may use a tenth of a CPU, and save up for a while. */
 bool sampler_can_afford(const struct sampler *sampler, uint64_t now_ns);
 void sampler_charge(struct sampler *sampler, uint64_t cost_ns, uint64_t now_ns);
+
+/* Closes the events of sampler_expect(), if they are this thread's. Hosts keep their shares. */
+void sampler_stop_expecting(struct sampler *sampler, pid_t tid);
 
 #endif

@@ -1,6 +1,7 @@
 #include "triggers/sampling/thread_events.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #define CLOCK_RING_BYTES (256U << 10)
 #define SMALL_CLOCK_RING_BYTES (64U << 10)
 #define SAMPLED_STACK_BYTES (24U << 10)
+#define TURN_BYTES 48U /* two records, of a header, a time and a CPU */
+#define FAULT_BYTES 16U
 
 size_t thread_events_bytes(void)
 {
@@ -56,7 +59,7 @@ static int open_all(struct thread_events *events, bool sees_kernel, pid_t tid)
 
     if (result == 0)
         result = open_recorder(&events->faults, faults, tid, FAULT_RING_BYTES);
-    events->opened_ns = clock_monotonic_ns();
+    events->opened_ns = events->faults_since_ns = clock_monotonic_ns();
     return result == 0 ? perf_ring_open(&events->clock, clock, tid, -1) : result;
 }
 
@@ -71,6 +74,41 @@ int thread_events_open(struct thread_events *events, struct machine *machine, pi
     if (result < 0)
         thread_events_close(events, machine);
     return result;
+}
+
+int thread_events_share(struct thread_events *events, struct machine *machine,
+                        const struct thread_events *original)
+{
+    int result = perf_ring_share(&events->switches, &original->switches);
+
+    if (result == 0)
+        result = perf_ring_share(&events->faults, &original->faults);
+    if (result == 0)
+        result = perf_ring_share(&events->clock, &original->clock);
+    events->opened_ns = events->faults_since_ns = original->opened_ns;
+    machine->threads += events->switches.is_open;
+    if (result < 0)
+        thread_events_close(events, machine);
+    return result;
+}
+
+bool thread_events_are_detached(const struct thread_events *events)
+{
+    struct pollfd event = {.fd = events->switches.fd};
+
+    return poll(&event, 1, 0) > 0 && (event.revents & POLLHUP);
+}
+
+void thread_events_record_faults(struct thread_events *events, bool records)
+{
+    perf_rings_switch(&events->faults, 1, records);
+    events->faults_since_ns = records ? clock_monotonic_ns() : UINT64_MAX;
+}
+
+struct event_counts thread_events_count(const struct thread_events *events)
+{
+    return (struct event_counts){perf_ring_written_bytes(&events->switches) / TURN_BYTES,
+                                 perf_ring_written_bytes(&events->faults) / FAULT_BYTES};
 }
 
 void thread_events_close(struct thread_events *events, struct machine *machine)

@@ -34,26 +34,28 @@ static uint32_t find_tracepoint(uint32_t *tid_offset)
     return id;
 }
 
-void wakers_open(struct wakers *wakers, const struct machine *machine)
+void wakers_prepare(struct wakers *wakers, const struct machine *machine)
 {
     if (!machine->sees_kernel || machine->cpu_count > machine->most_threads)
         return;
+    wakers->tracepoint = find_tracepoint(&wakers->tid_offset);
+    wakers->cpu_count = machine->cpu_count;
+}
 
-    const uint32_t id = find_tracepoint(&wakers->tid_offset);
-
-    if (id == 0)
-        return;
+bool wakers_open(struct wakers *wakers)
+{
+    if (wakers->cpus || wakers->tracepoint == 0)
+        return wakers->cpus != NULL;
 
     const struct perf_event_attr event = {
         .type = PERF_TYPE_TRACEPOINT,
-        .config = id,
+        .config = wakers->tracepoint,
         .sample_period = 1,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
         .write_backward = 1,
         .disabled = 1,
     };
 
-    wakers->cpu_count = machine->cpu_count;
     wakers->cpus = must_calloc(wakers->cpu_count, sizeof(*wakers->cpus));
     for (uint32_t i = 0; i < wakers->cpu_count; i++) {
         if (perf_ring_open(&wakers->cpus[i], event, -1, (int)i) == 0 &&
@@ -62,13 +64,14 @@ void wakers_open(struct wakers *wakers, const struct machine *machine)
     }
     if (!wakers->cpus[0].is_open)
         wakers_close(wakers);
+    return wakers->cpus != NULL;
 }
 
 void wakers_listen(struct wakers *wakers, uint64_t interval_ns, uint64_t now_ns)
 {
     const uint64_t until_ns = now_ns + 2 * interval_ns + LINGER_NS;
 
-    if (interval_ns > LONGEST_INTERVAL_NS || until_ns < wakers->until_ns)
+    if (interval_ns > LONGEST_INTERVAL_NS || until_ns < wakers->until_ns || !wakers_open(wakers))
         return;
     if (wakers->until_ns == 0)
         perf_rings_switch(wakers->cpus, wakers->cpu_count, true);
@@ -85,7 +88,7 @@ void wakers_rest(struct wakers *wakers, uint64_t now_ns)
 
 void wakers_close(struct wakers *wakers)
 {
-    for (uint32_t i = 0; i < wakers->cpu_count; i++)
+    for (uint32_t i = 0; wakers->cpus && i < wakers->cpu_count; i++)
         perf_ring_close(&wakers->cpus[i]);
     free(wakers->cpus);
     *wakers = (struct wakers){0};
@@ -127,7 +130,7 @@ struct waking wakers_find(const struct wakers *wakers, pid_t tid, uint64_t from_
 {
     struct inquiry inquiry = {wakers->tid_offset, tid, from_ns, to_ns, {0}};
 
-    for (uint32_t i = 0; i < wakers->cpu_count; i++)
+    for (uint32_t i = 0; wakers->cpus && i < wakers->cpu_count; i++)
         perf_ring_recall(&wakers->cpus[i], take_waking, &inquiry);
     return inquiry.found;
 }

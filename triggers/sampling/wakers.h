@@ -6,7 +6,8 @@
 
 /* Closed when zeroed. */
 struct wakers {
-    struct perf_ring *cpus; /* NULL if the tracepoint cannot be had */
+    uint32_t tracepoint;    /* its ID, or 0 if it cannot be had */
+    struct perf_ring *cpus; /* NULL until they are opened */
     uint32_t cpu_count;
     uint32_t tid_offset; /* of the woken thread, in the tracepoint's data */
     uint64_t until_ns;   /* 0 while it is off */
@@ -18,8 +19,13 @@ struct waking {
     bool is_interrupt;
 };
 
-/* Takes some milliseconds, and leaves them closed if the right is missing. */
-void wakers_open(struct wakers *wakers, const struct machine *machine);
+void wakers_prepare(struct wakers *wakers, const struct machine *machine);
+
+/*
+ * Returns whether they are open. wakers_listen() does this at the first need, since the kernel
+ * takes tens of milliseconds to close a tracepoint.
+ */
+bool wakers_open(struct wakers *wakers);
 
 /* Records for long enough that the next call may come after `interval_ns`. */
 void wakers_listen(struct wakers *wakers, uint64_t interval_ns, uint64_t now_ns);

@@ -1,7 +1,8 @@
 /*
  * stalls MS KIND...: plants a stall of each kind in turn, each in a span `stall` whose value is its
  * place. The function `guilty_KIND` takes the time. It fails if a call is ever interrupted.
- * With HIDE in its environment, its owner may not look into it.
+ * With HIDE in its environment, its owner may not look into it. With AT_ONCE it does not
+ * pause before a stall.
  */
 #include <err.h>
 #include <errno.h>
@@ -16,6 +17,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/e2e/programs/planted.h"
@@ -86,6 +88,15 @@ GUILTY void guilty_touch(void)
             pages[at] = 1;
         munmap(pages, FRESH_BYTES);
     }
+}
+
+static char *cold_pages;
+static size_t cold_bytes;
+
+GUILTY void guilty_read(void)
+{
+    for (size_t at = 0; at < cold_bytes; at += PAGE_BYTES)
+        (void)((volatile char *)cold_pages)[at];
 }
 
 static void timed(void (*guilty)(void))
@@ -214,6 +225,24 @@ static void plant_realtime(void)
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
 }
 
+/* The file is named by COLD_FILE. */
+static void plant_major_faults(void)
+{
+    const char *path = getenv("COLD_FILE");
+    const int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) != 0 || fsync(fd) != 0)
+        err(1, "COLD_FILE");
+    cold_bytes = (size_t)status.st_size;
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    cold_pages = mmap(NULL, cold_bytes, PROT_READ, MAP_SHARED, fd, 0);
+    madvise(cold_pages, cold_bytes, MADV_RANDOM);
+    timed(guilty_read);
+    munmap(cold_pages, cold_bytes);
+    close(fd);
+}
+
 static void await_line(void)
 {
     char byte;
@@ -231,7 +260,7 @@ static const struct {
     {"epoll", guilty_epoll, NULL},      {"touch", guilty_touch, NULL},
     {"lock", NULL, plant_lock},         {"preempt", NULL, plant_preempt},
     {"realtime", NULL, plant_realtime}, {"deadlock", NULL, plant_deadlock},
-    {"wait", NULL, await_line},
+    {"wait", NULL, await_line},         {"major", NULL, plant_major_faults},
 };
 
 int main(int argc, char **argv)
@@ -243,7 +272,8 @@ int main(int argc, char **argv)
     sem_init(&may_go, 0, 0);
     slowtrap_thread_init();
     for (place = 0; place + 2 < argc; place++) {
-        sleep_ms(SETTLING_MS);
+        if (!getenv("AT_ONCE"))
+            sleep_ms(SETTLING_MS);
         for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
             if (strcmp(argv[place + 2], kinds[i].name) != 0)
                 continue;

@@ -133,6 +133,22 @@ static void time_that_was_not_recorded_is_not_guessed(void **state)
     assert_int_equal(timeline_accounted_ns(&account.timeline), 0);
 }
 
+static void a_switch_that_is_left_out_is_no_wait(void **state)
+{
+    struct kernel_record records[] = {
+        SWITCH(200, 0, SLOW, 20, 0, OTHER),
+        INTERRUPT(1000, 0, SLOW, POINT_IRQ_ENTRY, 24),
+    };
+    struct recording recording = RECORDING(records);
+
+    (void)state;
+    for (; recording.count != 0; recording.count--) {
+        assert_int_equal(judge(&recording, true), VERDICT_UNKNOWN);
+        assert_int_equal(account.timeline.state_ns[STATE_WAITING], 0);
+        assert_int_equal(account.timeline.state_ns[STATE_ON_CPU], 100 * recording.count);
+    }
+}
+
 static void the_monitor_shows_only_where_it_delayed_the_host(void **state)
 {
     struct kernel_record records[] = {
@@ -159,6 +175,7 @@ int main(void)
         cmocka_unit_test(the_longest_occupant_of_its_cpu_is_the_preemptor),
         cmocka_unit_test(a_waking_may_precede_the_switch),
         cmocka_unit_test(time_that_was_not_recorded_is_not_guessed),
+        cmocka_unit_test(a_switch_that_is_left_out_is_no_wait),
         cmocka_unit_test(the_monitor_shows_only_where_it_delayed_the_host),
     };
 

@@ -196,10 +196,23 @@ static void take_interrupt(struct walk *walk, const struct kernel_record *record
     cpu->since_ns = record->time_ns;
 }
 
+/* The kernel may leave out a switch. Nothing then tells how long the thread has been running. */
+static void see_running(struct walk *walk, uint64_t time_ns)
+{
+    if (walk->state != STATE_BLOCKED && walk->state != STATE_WAITING)
+        return;
+    walk->state = STATE_UNKNOWN;
+    walk->was_woken = false;
+    change(walk, STATE_ON_CPU, time_ns);
+    walk->queue = NO_CPU;
+}
+
 static void take_record(struct walk *walk, const struct kernel_record *record, const char *name)
 {
     const enum role role = record_role(record);
 
+    if (record->tid == walk->inquiry.tid)
+        see_running(walk, record->time_ns);
     if (role == ROLE_SWITCH)
         take_switch(walk, record);
     else if (role == ROLE_WAKING || role == ROLE_WOKEN)
@@ -242,6 +255,8 @@ void account_draw_up(struct account *account, const struct recording *recording,
         if (recording->records[i].time_ns >= recording->whole_from_ns)
             take_record(&walk, &recording->records[i], names[i]);
     }
+    if (inquiry.has_ended)
+        see_running(&walk, inquiry.to_ns);
     if (walk.state == STATE_UNKNOWN && inquiry.has_ended)
         walk.state = STATE_ON_CPU;
     if (walk.state == STATE_WAITING)

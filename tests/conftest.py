@@ -7,6 +7,7 @@
         assert slowtrap.incidents(probe="db.request", id="7")
 """
 
+import signal
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,13 @@ import pytest
 
 from support import Actor, Compiler, Slowtrap
 from support.service import Service, open_service
+
+
+def pytest_configure() -> None:
+    """`&` and nohup ignore signals that the tests send. Children inherit that, but no handler."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

@@ -95,7 +95,8 @@ def test_names_the_file_of_a_slow_sync_in_sqlite(slowtrap):
     database = f"{slowtrap.folder}/shop.db"
     assert set(by_file) == {database, f"{database}-journal", str(slowtrap.folder)}
     assert "sqlite3_step" in by_file[database].functions
-    assert f"  file    {database}\n" in slowtrap("show", by_file[database].folder).stdout
+    shown = slowtrap("show", by_file[database].folder).stdout
+    assert f"file{database}" in "".join(shown.split())  # a long path is wrapped
 
 
 def test_a_reused_descriptor_never_gets_the_wrong_name(slowtrap, build):

@@ -25,6 +25,7 @@ include mk/kernel.mk
 include mk/report.mk
 include mk/examples.mk
 include mk/test.mk
+include mk/arm.mk
 include mk/fuzz.mk
 include mk/lint.mk
 include mk/manual.mk

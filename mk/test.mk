@@ -24,7 +24,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_ARCHIVES)
 test:
 	@mk/packages install build test
 	@$(MAKE) $(JOBS) host command manual $(UNIT_TESTS)
-	@$(RUN_TESTS) $(UNIT_TESTS) -- $(PYTEST) -m 'not third_party'
+	@$(RUN_TESTS) $(UNIT_TESTS) -- $(PYTEST) -m 'not third_party and not arm'
 
 test-all: test
 	@$(MAKE) test-slow
@@ -38,6 +38,7 @@ test-slow:
 	@$(MAKE) $(JOBS) host command readers
 	@$(RUN_TESTS) -- $(PYTEST) -m third_party
 	@$(MAKE) test-fuzz
+	@$(MAKE) test-arm
 
 # Readers from npm, at the versions in their package.json.
 .PHONY: readers
@@ -56,4 +57,4 @@ test-stress: $(STRESS_TESTS)
 	@$(RUN_TESTS) $^
 
 test-e2e: all
-	@$(RUN_TESTS) -- $(PYTEST) -m 'not third_party'
+	@$(RUN_TESTS) -- $(PYTEST) -m 'not third_party and not arm'

@@ -75,8 +75,15 @@ static const uint32_t slowtrap_impl_closed_gate __attribute__((unused)) = 0;
 
 SLOWTRAP_IMPL_INLINE bool slowtrap_impl_on(const struct slowtrap_probe *probe)
 {
-    return __atomic_load_n(__atomic_load_n(&probe->gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED) &&
-           __atomic_load_n(slowtrap_impl_thread_gate, __ATOMIC_RELAXED);
+    if (!__atomic_load_n(__atomic_load_n(&probe->gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED) ||
+        !__atomic_load_n(slowtrap_impl_thread_gate, __ATOMIC_RELAXED))
+        return false;
+#if !defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+    /* A gate opens with release, after the probe's index and limits. x86-64 keeps loads in order.
+     */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+#endif
+    return true;
 }
 
 /* Stops a tail call into the library, which would take the caller's frame off the stack. */

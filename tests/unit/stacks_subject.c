@@ -16,6 +16,15 @@
 #include <cmocka.h>
 
 #include "triggers/base/memory.h"
+#include "triggers/stacks/arch.h"
+
+#if defined(__aarch64__)
+#define STACK_POINTER "sp"
+#elif defined(__arm__)
+#define STACK_POINTER "arm_sp"
+#else
+#define STACK_POINTER "gregs[15]"
+#endif
 
 /* Writes its registers and stack to standard output, then blocks until its input ends. */
 static const char subject[] =
@@ -31,7 +40,7 @@ static const char subject[] =
     "static volatile int sink;\n"
     "APART void slowtrap_wrap_capture(void) {\n"
     "    getcontext(&copy.context);\n"
-    "    copy.low = (char *)copy.context.uc_mcontext.gregs[15];\n"
+    "    copy.low = (char *)copy.context.uc_mcontext." STACK_POINTER ";\n"
     "    copy.size = top - copy.low < 24576 ? top - copy.low : 24576;\n"
     "    memcpy(copy.bytes, copy.low, copy.size);\n"
     "    sink = write(1, &copy, sizeof(copy));\n"
@@ -91,6 +100,20 @@ void forget(void)
     test.symbols = symbols_create();
 }
 
+#ifndef __x86_64__
+void take_capture(void)
+{
+    const mcontext_t *context = &test.captured.context.uc_mcontext;
+    test.copy =
+        (struct stack_copy){{0}, test.captured.address, test.captured.bytes, test.captured.size};
+#ifdef __aarch64__
+    test.copy.registers = arch_registers_from_ptrace((const elf_greg_t *)context + 1);
+#else
+    test.copy.registers = arch_registers_from_ptrace((const elf_greg_t *)context + 3);
+    test.copy.registers.pc = arch_code_address(context->arm_pc);
+#endif
+}
+#else
 void take_capture(void)
 {
     static const int saved[][2] = {{3, REG_RBX},  {6, REG_RBP},  {7, REG_RSP}, {12, REG_R12},
@@ -105,6 +128,7 @@ void take_capture(void)
         test.copy.registers.known |= UINT64_C(1) << saved[i][0];
     }
 }
+#endif
 
 void start_subject(void)
 {

@@ -13,7 +13,7 @@ struct fixture {
     int input;
     struct {
         ucontext_t context;
-        uint64_t address;
+        uintptr_t address;
         size_t size;
         uint8_t bytes[24576];
     } captured;

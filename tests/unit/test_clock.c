@@ -8,6 +8,25 @@ static uint64_t any_magnitude(uint64_t *seed)
     return next_random(seed) >> shift;
 }
 
+/* The sign of a * b - c * d, by columns of 16 bits. */
+static int compare_products(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
+{
+    int64_t columns[7] = {0};
+    int64_t carry = 0;
+    bool has_rest = false;
+
+    for (int i = 0; i < 64; i += 16) {
+        for (int j = 0; j < 64; j += 16)
+            columns[(i + j) / 16] += (int64_t)(uint16_t)(a >> i) * (uint16_t)(b >> j) -
+                                     (int64_t)(uint16_t)(c >> i) * (uint16_t)(d >> j);
+    }
+    for (int i = 0; i < 7; i++, carry >>= 16) {
+        carry += columns[i];
+        has_rest |= (uint16_t)carry != 0;
+    }
+    return carry < 0 ? -1 : carry > 0 || has_rest;
+}
+
 static void scaling_is_exact_or_saturates(void **state)
 {
     uint64_t seed = 1;
@@ -17,11 +36,11 @@ static void scaling_is_exact_or_saturates(void **state)
         const uint64_t value = any_magnitude(&seed);
         const uint64_t numerator = any_magnitude(&seed);
         const uint64_t denominator = any_magnitude(&seed);
-        const unsigned __int128 exact =
-            denominator ? (unsigned __int128)value * numerator / denominator : UINT64_MAX;
+        const uint64_t result = clock_scale(value, numerator, denominator);
 
-        assert_int_equal(clock_scale(value, numerator, denominator),
-                         exact > UINT64_MAX ? UINT64_MAX : (uint64_t)exact);
+        assert_true(compare_products(result, denominator, value, numerator) <= 0);
+        assert_true(result == UINT64_MAX ||
+                    compare_products(result + 1, denominator, value, numerator) > 0);
     }
     assert_int_equal(clock_scale(UINT64_MAX - 1, UINT64_MAX, UINT64_MAX), UINT64_MAX - 1);
 }

@@ -32,6 +32,8 @@ static struct sample sample_of(uint64_t bits, uint64_t type)
         long double wide;
     } as = {{bits, 0}};
 
+    if (type <= 1 && LDBL_MANT_DIG < 64)
+        bits &= UINT64_MAX >> (64 - DBL_MANT_DIG);
     if (type == 0)
         return (struct sample){number_from_integer(bits, false), (long double)bits};
     if (type == 1)

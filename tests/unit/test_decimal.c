@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/unit/rounds.h"
 #include "tests/unit/trace_fixture.h"
 
-#define RANDOM_CASES 50000
+#define RANDOM_CASES rounds(50000)
 
 static int significant_digits(const char *text)
 {
@@ -57,11 +58,11 @@ static void random_numbers_are_shortest_and_nearest(void **state __attribute__((
 static void so_are_powers_and_their_neighbours(void **state __attribute__((unused)))
 {
     for (uint64_t step = 0; step < 5; step++) {
-        for (uint64_t exponent = 0; exponent < 2048; exponent++) {
+        for (uint64_t exponent = 0; exponent < 2048; exponent += 100 / rounds(100)) {
             check(VALUE_DOUBLE, (exponent << 52U) + step - 2);
             check(VALUE_FLOAT, (exponent << 23U) + step - 2);
         }
-        for (int power = -323; power <= 308; power++) {
+        for (int power = -323; power <= 308; power += 100 / rounds(100)) {
             const double number = pow(10, power);
             uint64_t bits;
 

@@ -10,10 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/unit/rounds.h"
 #include "triggers/base/memory.h"
 #include "triggers/rules/duration.h"
 
-#define ROUNDS 50000
+#define ROUNDS rounds(50000)
 
 static uint64_t parse(const char *text)
 {

@@ -9,10 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/unit/rounds.h"
 #include "tracker/common/glob.h"
 #include "triggers/base/memory.h"
 
-#define ROUNDS 300000
+#define ROUNDS rounds(300000)
 #define MAX_PIECES 6
 #define TEXT_SIZE 64
 

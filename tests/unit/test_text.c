@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "tests/unit/rounds.h"
 #include "triggers/base/json_write.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/value.h"
@@ -88,7 +89,7 @@ static void any_bytes_become_valid_json(void **state)
 {
     (void)state;
     srand48(1);
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < rounds(20000); i++) {
         const uint64_t bytes[] = {random_bits(), 0};
         json_t *original = text_json((const char *)bytes);
         char *text = written(json_incref(original));
@@ -141,7 +142,7 @@ static void random_doubles_and_floats_read_back(void **state)
 {
     (void)state;
     srand48(2);
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < rounds(20000); i++) {
         const struct value wide = {VALUE_DOUBLE, random_bits(), 0};
         const struct value narrow = {VALUE_FLOAT, (uint32_t)random_bits(), 0};
         const double number = strtod(value_text(&wide).chars, NULL);

@@ -218,5 +218,5 @@ void conditions_gate_thread(const struct segment_header *header, struct thread_a
         return;
     if (load_relaxed(&area->thread.tid) != 0) /* else it is being set up, and has had no lap */
         forget_laps(header, area);
-    store_relaxed(&area->is_recorded, is_recorded);
+    store_release(&area->is_recorded, is_recorded); /* pairs with slowtrap_impl_on() */
 }

@@ -153,6 +153,17 @@ static void fill_record(struct breach_record *record, const struct thread *threa
     record->begin_thread_index = (uint16_t)operation->opening.thread_index;
 }
 
+/* Another thread may be adding a stage, whose time must be read before its thread and name. */
+static void copy_detail(uint64_t *to, const struct operation *operation)
+{
+    const uint64_t *from = (const uint64_t *)&operation->detail;
+    const size_t first = offsetof(struct operation_detail, stage_tids) / sizeof(*from);
+
+    arch_copy_words(to, from, first);
+    fence_acquire(); /* pairs with the release in stages_add() */
+    arch_copy_words(to + first, from + first, sizeof(operation->detail) / sizeof(*from) - first);
+}
+
 void breach_keep(struct thread *thread, const struct breach *breach)
 {
     struct thread_area *area = thread->area;
@@ -184,9 +195,7 @@ void breach_keep(struct thread *thread, const struct breach *breach)
     fill_record(record, thread, breach);
     record->flags = flags;
     if (flags & BREACH_HAS_DETAIL)
-        arch_copy_words((uint64_t *)&area->records[serial % BREACH_RECORDS] + 1,
-                        (const uint64_t *)&breach->operation->detail,
-                        sizeof(struct operation_detail) / sizeof(uint64_t));
+        copy_detail((uint64_t *)&area->records[serial % BREACH_RECORDS] + 1, breach->operation);
     store_release(&record->serial, serial); /* pairs with breaches_next() */
     __atomic_fetch_add(&host.header->breach_doorbell, 1, __ATOMIC_RELEASE);
 }

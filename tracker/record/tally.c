@@ -44,6 +44,7 @@ void tally_add_slowly(struct thread *thread, struct tally *tally, uint64_t durat
     do
         held = load_relaxed(&tally->held);
     while (!arch_local_replace(&tally->held, held, histogram_capped(duration_ticks) + 1));
+    fence_release(); /* as in tally_add_quickly() */
     if (held != 0)
         bin(thread, tally, held - 1);
 }

@@ -29,6 +29,7 @@ HOT_INLINE bool tally_add_quickly(struct thread_area *area, struct tally *tally,
         unlikely(duration_ticks > load_relaxed(&tally->max_ticks)) ||
         unlikely(!arch_local_replace(&tally->held, held, duration_ticks + 1)))
         return false;
+    fence_release(); /* `held` before the bucket; pairs with add_buckets() */
     arch_local_increment(&area->rows[row][bucket % HISTOGRAM_COLUMNS]);
     return true;
 }

@@ -40,6 +40,7 @@ static bool is_still_open(const struct call *call)
 {
     const struct thread_area *area = call->segment->threads[call->breach->thread_index]->area;
 
+    fence_acquire(); /* what was read of the call comes before this check */
     for (uint32_t i = 0; i < MAX_SPAN_DEPTH; i++) {
         if (load_acquire(&area->spans[i].begin_ticks) == call->begin_ticks)
             return true;
@@ -137,7 +138,8 @@ static char *descriptor_target(const struct call *call)
     const uint64_t *changed =
         &call->segment->header->descriptor_changes[fd->low % DESCRIPTOR_SLOTS];
 
-    if (length <= 0 || load_acquire(changed) >= call->begin_ticks ||
+    fence_acquire(); /* the link before the time that vouches for it */
+    if (length <= 0 || load_relaxed(changed) >= call->begin_ticks ||
         !segment_host_lives(call->segment))
         return NULL;
     return must_format("%.*s", (int)length, target);

@@ -110,6 +110,15 @@ struct blocked_call task_read_call(pid_t pid, pid_t tid)
     return call;
 }
 
+static bool is_futex(int64_t number)
+{
+#ifdef SYS_futex_time64
+    if (number == SYS_futex_time64)
+        return true;
+#endif
+    return number == SYS_futex;
+}
+
 /* Other futexes wait for a 2 as well, so the caller must check that the holder is a thread. */
 int32_t task_mutex_holder(pid_t tid, const struct blocked_call *call)
 {
@@ -119,7 +128,7 @@ int32_t task_mutex_holder(pid_t tid, const struct blocked_call *call)
     const struct iovec local = {&mutex, sizeof(mutex)};
     const struct iovec remote = {(void *)(uintptr_t)call->arguments[0], sizeof(mutex)};
 
-    if (call->number != SYS_futex ||
+    if (!is_futex(call->number) ||
         (!inherits && operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) ||
         process_vm_readv(tid, &local, 1, &remote, 1, 0) != sizeof(mutex))
         return 0;

@@ -45,8 +45,9 @@ static void add_announced(struct gathering *gathering, uint64_t ticks)
         const uint64_t end = load_acquire(&header->modules[i].end); /* pairs with describe() */
         const struct segment_module copy = header->modules[i];
 
-        if (copy.end == end && copy.from_ticks <= ticks &&
-            (copy.gone_ticks == 0 || ticks <= copy.gone_ticks))
+        fence_acquire(); /* the copy before `end` again; pairs with the fence in modules.c */
+        if (load_relaxed(&header->modules[i].end) == end && copy.end == end &&
+            copy.from_ticks <= ticks && (copy.gone_ticks == 0 || ticks <= copy.gone_ticks))
             add_module(gathering, copy);
     }
 }

@@ -14,6 +14,7 @@
 struct walk {
     struct symbols *symbols;
     const struct address_space *space;
+    bool lacks_table; /* why it stopped */
 };
 
 static const struct image *image_at(const struct walk *walk, uint64_t address, uint64_t *bias)
@@ -50,7 +51,7 @@ static enum step follow_tables(const struct walk *walk, struct cursor *cursor, s
     return STEP_OUT_OF_COPY;
 }
 
-/* What a function with a table has saved is a leftover: that function would have been unwound. */
+/* If the walk stopped in a function without a table, a call of one that has one is a leftover. */
 static bool may_lead_on(const struct walk *walk, const struct stack_copy *copy, uintptr_t word)
 {
     uint64_t bias;
@@ -58,7 +59,8 @@ static bool may_lead_on(const struct walk *walk, const struct stack_copy *copy, 
     struct cursor scratch = {.copy = copy};
     const struct image *image = image_at(walk, arch_code_address(word), &bias);
     return image && arch_follows_call(image->file, word - bias, &target) &&
-           (target == 0 || frame_table_step(image->frames, target, &scratch) == STEP_NO_TABLE);
+           (target == 0 || !walk->lacks_table ||
+            frame_table_step(image->frames, target, &scratch) == STEP_NO_TABLE);
 }
 
 static bool try_from(const struct walk *walk, struct cursor cursor, uintptr_t return_address,
@@ -98,11 +100,12 @@ static void search(const struct walk *walk, const struct cursor *lost, struct st
 void unwinder_walk(struct symbols *symbols, const struct address_space *space,
                    const struct stack_copy *copy, struct stack *out)
 {
-    const struct walk walk = {symbols, space};
+    struct walk walk = {symbols, space, false};
     struct cursor cursor = {copy, copy->registers, true};
     *out = (struct stack){.first_is_exact = true};
     const enum step end = follow_tables(&walk, &cursor, out);
     out->truncated = end != STEP_OUTERMOST;
-    if (end == STEP_NO_TABLE || end == STEP_LOST)
+    walk.lacks_table = end == STEP_NO_TABLE;
+    if (walk.lacks_table || end == STEP_LOST)
         search(&walk, &cursor, out);
 }

@@ -73,6 +73,10 @@ static bool try_from(const struct walk *walk, struct cursor cursor, uintptr_t re
     const enum step end = follow_tables(walk, &cursor, &trial);
     if (end != STEP_OUTERMOST && (end != STEP_OUT_OF_COPY || trial.depth <= out->depth + 2))
         return false;
+    /* On armhf, libc's frame between a thread's function and clone() has no table. */
+    if (end == STEP_OUTERMOST && out->depth > 1 && trial.depth == out->depth + 1)
+        trial.truncated = module_at(&walk->space->modules, trial.pcs[out->depth]) !=
+                          module_at(&walk->space->modules, trial.pcs[out->depth - 1]);
     *out = trial;
     return true;
 }

@@ -1,6 +1,7 @@
 """What each key of a rule does to a running program."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -9,6 +10,16 @@ from support import told
 
 MS = 1_000_000
 WORK = {"probe": "app.work", "threshold": "1ms"}
+
+
+def with_one_cause(slowtrap, play):
+    """Each cause has its own burst, and on a busy machine a short span may be preempted."""
+    for _ in range(10):
+        result = play()
+        if len({incident["cause"]["verdict"] for incident in slowtrap.incidents()}) == 1:
+            return result
+        shutil.rmtree(slowtrap.out)
+    pytest.fail("the breaches never had one cause")
 
 
 def saved(slowtrap, **fields):
@@ -82,17 +93,14 @@ def test_warmup_ignores_the_start(slowtrap, actor):
 
 
 def test_past_the_burst_only_a_slower_breach_is_saved_but_all_are_logged(slowtrap, actor):
-    durations = [150, 2, 2, 2, 2, 250, 2]
+    durations = [150, 20, 20, 20, 20, 250, 20]
     steps = [f"span {ms} {n}" for n, ms in enumerate(durations)]
-    result = actor(WORK | {"burst": 3, "cooldown": "1h"}, *steps)
+    rule = WORK | {"burst": 3, "cooldown": "1h"}
+    result = with_one_cause(slowtrap, lambda: actor(rule, "quick 1", "sleep 100", *steps))
     stats, log = slowtrap.stats()["app.work"], slowtrap.log()
     incidents = slowtrap.incidents()
-    quick = [i["cause"]["verdict"] for i in incidents if i["values"]["n"] not in (0, 5)]
-    slow = {i["cause"]["verdict"] for i in incidents if i["values"]["n"] in (0, 5)}
 
-    # Each cause has its own burst, and on a busy machine a short span may be preempted.
-    assert saved(slowtrap) == [0, 1, 2, 5] or len(slow | set(quick)) > 1
-    assert {0, 1, 2, 5} <= set(saved(slowtrap))
+    assert saved(slowtrap) == [0, 1, 2, 5]
     assert (stats["breaches"], stats["incidents"]) == (7, len(incidents))
     assert [line["values"]["n"] for line in log] == list(range(7))
     for line, ms, tid in zip(log, durations, told(result, "span", "tid")):
@@ -102,8 +110,8 @@ def test_past_the_burst_only_a_slower_breach_is_saved_but_all_are_logged(slowtra
 
 
 def test_a_cooldown_earns_one_incident_back(slowtrap, actor):
-    steps = ["span 150 1", "span 2 2", "sleep 500", "span 2 3", "span 2 4"]
-    actor(WORK | {"burst": 1, "cooldown": "500ms"}, *steps)
+    steps = ["quick 1", "sleep 100", "span 150 1", "span 20 2", "sleep 500", "span 20 3", "span 20 4"]
+    with_one_cause(slowtrap, lambda: actor(WORK | {"burst": 1, "cooldown": "500ms"}, *steps))
     assert saved(slowtrap) == [1, 3]
 
 

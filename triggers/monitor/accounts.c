@@ -22,15 +22,26 @@ struct updates {
     size_t count, capacity;
 };
 
-static void add_thresholds(struct watched *host)
+/* The lowest of the rules' limits and the one that the program has set; 0 if there is none. */
+static uint64_t limit_ns(const struct watched *host, const struct timebase *timebase,
+                         uint32_t index)
+{
+    const struct probe_rules *rules = &host->probe_rules[index];
+    const uint64_t rules_ns = rules->count != 0 ? publish_lowest_limit_ns(rules) : 0;
+    const uint64_t own_ns = timebase_duration_ns(
+        timebase, load_relaxed(&host->segment->header->probes[index].own_threshold_ticks));
+
+    return rules_ns != 0 && own_ns != 0 ? earlier(rules_ns, own_ns) : rules_ns + own_ns;
+}
+
+static void add_thresholds(struct watched *host, const struct timebase *timebase)
 {
     for (size_t i = 0; i < host->totals.probe_count; i++) {
         struct probe_stats *probe = host->totals.probes[i];
 
         for (uint32_t j = 0; j < host->matched_probes; j++) {
-            if (host->probe_rules[j].count != 0 &&
-                strcmp(host->segment->probes[j]->name, probe->name) == 0)
-                probe->threshold_ns = publish_lowest_limit_ns(&host->probe_rules[j]);
+            if (strcmp(host->segment->probes[j]->name, probe->name) == 0)
+                probe->threshold_ns = limit_ns(host, timebase, j);
         }
     }
 }
@@ -49,7 +60,7 @@ static void read_totals(struct watched *host)
     }
     stats_free(&host->totals);
     host->totals = totals;
-    add_thresholds(host);
+    add_thresholds(host, &timebase);
 }
 
 void accounts_close_host(struct monitor *monitor, struct watched *host)

@@ -19,6 +19,9 @@
 #define SEGMENT_SUFFIX ".segment"
 /* Empty, with room reserved past its end: a monitor's head start for the next host. */
 #define SPARE_FILE "spare"
+/* Further spares, numbered from 0. One that has been used before is all zeros, and not empty. */
+#define RECYCLED_FORMAT SPARE_FILE "-%u"
+#define MAX_RECYCLED 32U
 #define UNFINISHED_SUFFIX ".new"
 #define FAILURE_SUFFIX ".failed" /* STEP-ERRNO.failed: empty, so that it fits on a full tmpfs */
 

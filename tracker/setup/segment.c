@@ -187,18 +187,31 @@ static int lock_for_life(int fd)
     return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : -errno;
 }
 
+static bool rename_spare(int folder_fd, const char *name)
+{
+    char spare[NAME_BYTES] = SPARE_FILE;
+
+    for (unsigned i = 0; renameat(folder_fd, spare, folder_fd, name) != 0; i++) {
+        if (errno != ENOENT || i == MAX_RECYCLED)
+            return false;
+        snprintf(spare, sizeof(spare), RECYCLED_FORMAT, i);
+    }
+    return true;
+}
+
 /* Reserving room is most of a host's start-up. Returns a descriptor, or -1 with `name` unused. */
 static int take_spare(int folder_fd, const char *name)
 {
     struct stat status;
 
-    if (renameat(folder_fd, SPARE_FILE, folder_fd, name) != 0)
+    if (!rename_spare(folder_fd, name))
         return -1;
 
     const int fd = openat(folder_fd, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_mode == (S_IFREG | 0600) &&
-        status.st_uid == geteuid() && status.st_nlink == 1 && status.st_size == 0) {
+        status.st_uid == geteuid() && status.st_nlink == 1 &&
+        (status.st_size == 0 || status.st_size == status.st_blocks * S_BLKSIZE)) {
         file.reserved_bytes = (uint64_t)status.st_blocks * S_BLKSIZE;
         return fd;
     }

@@ -19,6 +19,7 @@
 #define RESCAN_INTERVAL_NS NS_PER_S
 /* So that a backlog of ended hosts is worked off in portions, with few descriptors. */
 #define MAX_CLAIMS_PER_SCAN 128U
+#define KEEP_RECYCLED_NS NS_PER_S
 #define MAX_HOSTS 4096U
 #define DESCRIPTORS_PER_HOST 2U /* its segment and its pidfd */
 /* For folders, binaries and the incident that is being written. */
@@ -49,6 +50,7 @@ struct watched_folder *discovery_add_folder(struct monitor *monitor, int fd, con
     if (monitor->inotify_fd < 0 && !monitor->folders)
         monitor->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     folder->watch = inotify_add_watch(monitor->inotify_fd, path, events);
+    spare_remove_recycled(fd); /* of a monitor that was killed */
     spare_provide(fd);
     monitor->folders = folder;
     monitor->rescan_due_ns = 0;
@@ -209,6 +211,10 @@ static void scan_folder(struct scan *scan, struct watched_folder *folder)
     folder_visit(folder->fd, visit_entry, scan);
     json_decref(folder->known);
     folder->known = scan->known;
+    if (folder->recycled_ns != 0 && clock_monotonic_ns() > folder->recycled_ns + KEEP_RECYCLED_NS) {
+        spare_remove_recycled(folder->fd);
+        folder->recycled_ns = 0;
+    }
     spare_provide(folder->fd);
 }
 
@@ -256,11 +262,11 @@ void discovery_scan(struct monitor *monitor, uint64_t now_ns)
 
 void discovery_drop_host(struct watched *host)
 {
-    if (!host->lives)
-        unlinkat(host->folder->fd, host->file_name, 0);
     host->folder->host_count--;
     publish_forget_host(host);
     segment_close(host->segment);
+    if (!host->lives && spare_recycle(host->folder->fd, host->file_name))
+        host->folder->recycled_ns = clock_monotonic_ns();
     stats_free(&host->totals);
     free(host->file_name);
     free(host);

@@ -30,7 +30,8 @@ struct watched_folder {
     struct published policy;
     bool is_gone; /* from its path; it is kept for its hosts */
     uint32_t host_count;
-    json_t *known; /* the names that have been dealt with, to whether they are of use */
+    uint64_t recycled_ns; /* when a segment last became a spare; 0 once those are removed */
+    json_t *known;        /* the names that have been dealt with, to whether they are of use */
     struct watched_folder *next;
 };
 

@@ -20,9 +20,13 @@ def switch_ns(bench: Bench, host: Host) -> float:
 
 def run(bench: Bench) -> Iterator[Row]:
     program = bench.program("switches")
-    plain_ns, added_ns = [], []
+    plain_ns = []
+    added_ns: dict[str, list[float]] = {"always": [], "auto": []}
     for _ in range(bench.repeats(5)):
         plain_ns.append(switch_ns(bench, bench.start(program)))
-        added_ns.append(switch_ns(bench, bench.watch([armed("bench.*")], program)) - plain_ns[-1])
+        for use, times_ns in added_ns.items():
+            host = bench.watch([armed("bench.*")], program, options=["--perf", use])
+            times_ns.append(switch_ns(bench, host) - plain_ns[-1])
     detail = f"to {duration(median(plain_ns))} with a pipe's write and read"
-    yield Row("Evidence adds to a context switch", median(added_ns), "ns", None, detail)
+    for use, name in (("always", "Evidence"), ("auto", "Evidence, once shed,")):
+        yield Row(f"{name} adds to a context switch", median(added_ns[use]), "ns", None, detail)

@@ -3,8 +3,8 @@
 
 int main(void)
 {
-    volatile double x = 1.5, sum = 0;
+    volatile double x = 1.5;
 
     for (;;)
-        sum += jn(20, x);
+        x = 1.5 + jn(20, x);
 }

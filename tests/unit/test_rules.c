@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/unit/rounds.h"
 #include "triggers/base/memory.h"
 #include "triggers/rules/rules.h"
 
@@ -123,7 +124,7 @@ static void a_damaged_file_is_refused_or_reads_back(void **state)
     int accepted = 0;
     (void)state;
 
-    for (int round = 0; round < 20000; round++) {
+    for (int round = 0; round < rounds(20000); round++) {
         char bytes[sizeof(full_rule) - 1];
         memcpy(bytes, full_rule, sizeof(bytes));
         for (long left = nrand48(seed) % 3; left >= 0; left--) {
@@ -136,7 +137,7 @@ static void a_damaged_file_is_refused_or_reads_back(void **state)
         }
         rules_free(&set);
     }
-    assert_in_range(accepted, 100, 10000);
+    assert_in_range(accepted, rounds(100), rounds(10000));
 }
 
 int main(void)

@@ -15,6 +15,7 @@
 #include <cmocka.h>
 
 #include "cli/views/incident.h"
+#include "tests/unit/rounds.h"
 #include "triggers/store/files.h"
 #include "triggers/store/reading.h"
 #include "triggers/store/store.h"
@@ -188,11 +189,13 @@ static void a_process_is_never_counted_twice(void **state)
 
 static void statistics_stay_small_after_many_processes(void **state)
 {
+    const uint64_t processes = (uint64_t)rounds(100) * 1000;
+
     (void)state;
-    for (uint64_t first = 0; first < 100000; first += 1000)
+    for (uint64_t first = 0; first < processes; first += 1000)
         report(first, 1000, 1, true);
-    report(99000, 1000, 1, true);
-    assert_int_equal(saved("libm.sin"), 100000);
+    report(processes - 1000, 1000, 1, true);
+    assert_int_equal(saved("libm.sin"), processes);
     assert_in_range(status_of(OUT "/stats.json").st_size, 1, 100000);
 }
 

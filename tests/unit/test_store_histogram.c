@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "tests/unit/rounds.h"
 #include "tracker/common/histogram.h"
 #include "triggers/store/histogram.h"
 
@@ -33,7 +34,7 @@ static void percentiles_stay_within_two_percent_after_both_binnings(void **state
 {
     (void)state;
     srand48(1);
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < rounds(100); round++) {
         const double ns_per_tick = 0.2 + drand48();
         struct histogram halves[2] = {0};
         uint64_t ticks[SAMPLES];

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "tests/unit/rounds.h"
 #include "tests/unit/tracker_fixture.h"
 #include "tracker/keyed/operations.h"
 #include "tracker/setup/settings.h"
@@ -127,8 +128,8 @@ static void holds_16384_by_default_and_millions_on_request(void **state)
     (void)state;
     assert_int_equal(table.max_operations, 16384);
     holds(16384);
-    tracker_new_table(2000000);
-    holds(2000000);
+    tracker_new_table(rounds(2000000));
+    holds(rounds(2000000));
 }
 
 static void a_full_pool_is_counted_and_the_newer_begin_still_wins(void **state)
@@ -210,6 +211,10 @@ static void no_memory_for_the_buckets_is_an_error_and_no_abort(void **state)
     struct rlimit limit;
 
     (void)state;
+    if (getenv("EMULATOR")) {
+        print_message("skipped: an emulator ignores RLIMIT_AS\n");
+        skip();
+    }
     tracker_new_table(operations);
     getrlimit(RLIMIT_AS, &limit);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/unit/rounds.h"
 #include "tests/unit/trace_fixture.h"
 #include "triggers/base/memory.h"
 
@@ -252,7 +253,7 @@ static void mutate(const char *name, size_t size, const char *spared)
 {
     const int fd = openat(folder_fd, name, O_RDWR);
 
-    for (int round = 0; round < 1500; round++) {
+    for (int round = 0; round < rounds(1500); round++) {
         const off_t offset = (off_t)random_below(size);
         const uint8_t changed =
             random_below(2) ? (uint8_t)random_bits() : (uint8_t) "0129 %=\n"[random_below(8)];

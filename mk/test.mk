@@ -31,7 +31,7 @@ test-all: test
 
 # What test-all adds to test.
 test-slow:
-	@mk/packages install build test test-all
+	@mk/packages install build test test-all arm
 	@$(MAKE) $(JOBS) test-stress
 	@$(MAKE) $(JOBS) test-unit test-stress SANITIZE=address BUILD=$(BUILD)/address
 	@$(MAKE) $(JOBS) test-stress SANITIZE=thread BUILD=$(BUILD)/thread

@@ -211,7 +211,7 @@ static void no_memory_for_the_buckets_is_an_error_and_no_abort(void **state)
     struct rlimit limit;
 
     (void)state;
-    if (getenv("EMULATOR")) {
+    if (is_emulated) {
         print_message("skipped: an emulator ignores RLIMIT_AS\n");
         skip();
     }

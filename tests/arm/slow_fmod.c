@@ -14,6 +14,7 @@ static volatile double sink;
 static volatile double huge = 1e300, tiny = 1e-300;
 static volatile long double wide = 1.5L;
 
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp): the signal is synchronous. */
 APART static void wrap_angle(double x, double y)
 {
     sink = fmod(x, y); /* the slow line */
@@ -40,6 +41,8 @@ static void handle(int number)
     step(number);
     sink += 1;
 }
+
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp) */
 
 APART static void interrupted(void)
 {

@@ -14,6 +14,7 @@
 #define INTERVAL_PER_COST 400U
 /* Hosts that end within this time of each other share one write. */
 #define BATCH_NS (50 * NS_PER_MS)
+#define BATCH_PER_COST 20U
 /* Beyond these, only hosts that this monitor has stored are remembered while the disk is full. */
 #define MAX_UNSTORED_HOSTS 4096U
 
@@ -75,7 +76,9 @@ void accounts_close_host(struct monitor *monitor, struct watched *host)
         stats_merge(&monitor->outcome.stats, &host->totals);
     host->next = monitor->ended;
     monitor->ended = host;
-    monitor->stats_due_ns = earlier(monitor->stats_due_ns, clock_monotonic_ns() + BATCH_NS);
+    monitor->stats_due_ns =
+        earlier(monitor->stats_due_ns,
+                clock_monotonic_ns() + BATCH_NS + BATCH_PER_COST * monitor->stats_cost_ns);
 }
 
 static void add_update(struct updates *updates, struct stats_update update)
@@ -152,6 +155,7 @@ void accounts_flush(struct monitor *monitor, bool is_last)
     else if (is_last)
         say("cannot save the statistics in %s: %s", store_path(monitor->store), strerror(-result));
     drop_ended(monitor, result == 0);
+    monitor->stats_cost_ns = cpu_time_ns() - started_ns;
     monitor->stats_due_ns =
-        clock_monotonic_ns() + INTERVAL_NS + INTERVAL_PER_COST * (cpu_time_ns() - started_ns);
+        clock_monotonic_ns() + INTERVAL_NS + INTERVAL_PER_COST * monitor->stats_cost_ns;
 }

@@ -130,6 +130,7 @@ struct monitor {
 
     struct watched *ended; /* hosts whose totals are not yet on disk */
     uint64_t stats_due_ns;
+    uint64_t stats_cost_ns; /* of the last flush */
     uint64_t identity;      /* under which `own` is stored */
     struct stats own;       /* the monitor's losses */
     struct stats unstored;  /* of hosts that ended while the disk was full */

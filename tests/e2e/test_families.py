@@ -181,3 +181,31 @@ def test_libm_is_wrapped_in_a_static_program(slowtrap, build):
     [incident] = slowtrap.incidents()
     assert (incident["values"], incident.functions[0]) == ({"n": 100000, "x": 2000}, "main")
     assert slowtrap.stats()["libm.sinl"]["count"] == 1
+
+
+def test_a_span_that_began_in_the_same_tick_as_a_finished_call_has_no_subject(slowtrap, build):
+    """As on a coarse clock. The call's subject was in a frame that has since been reused."""
+    source = """
+        #include <slowtrap.h>
+        #include <unistd.h>
+        #include "tracker/record/subject.h"
+        SLOWTRAP_PROBE(outer, "outer");
+        __attribute__((noinline)) static void reuse_stack(void)
+        {
+            volatile char bytes[4096];
+            for (unsigned i = 0; i < sizeof(bytes); i++)
+                bytes[i] = 0x55;
+        }
+        int main(void)
+        {
+            struct slowtrap_span span;
+            SLOWTRAP_SPAN_BEGIN(&span, outer);
+            fsync(-1);
+            span.begin_ticks = slowtrap_private_offer.begin_ticks;
+            reuse_stack();
+            return !SLOWTRAP_SPAN_END(&span);
+        }
+    """
+    slowtrap("run", "-t", "outer=1ns", "-t", "io.fsync=1h", "--", build(source))
+    assert slowtrap.stats()["io.fsync"]["count"] == 1
+    assert len(slowtrap.incidents(probe="outer")) == 1

@@ -1,7 +1,8 @@
 /*
  * What a wrapped call worked on. Its wrapper leaves an offer before it ends the span, and the
  * subject is copied only if the span breaches. The span's begin time identifies the offer, so one
- * that a signal handler replaced, or that siglongjmp() left behind, is never used.
+ * that a signal handler replaced, or that siglongjmp() left behind, is not used. On a coarse clock
+ * other spans begin at the same time, so the wrapper withdraws the offer before its frame goes.
  */
 #ifndef TRACKER_RECORD_SUBJECT_H
 #define TRACKER_RECORD_SUBJECT_H
@@ -27,6 +28,11 @@ HOT_INLINE void subject_offer(uint64_t begin_ticks, const struct subject_source 
     store_relaxed(&slowtrap_private_offer.begin_ticks, begin_ticks);
     fence_signal();
     store_relaxed(&slowtrap_private_offer.source, source);
+}
+
+HOT_INLINE void subject_withdraw(void)
+{
+    store_relaxed(&slowtrap_private_offer.source, NULL);
 }
 
 HOT_INLINE void subject_take(uint64_t begin_ticks, struct subject *subject)

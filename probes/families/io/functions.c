@@ -45,7 +45,8 @@ static struct given_address accepted_peer(int result, const void *address, const
 #define END(subject)                                  \
     if (span.probe)                                   \
         subject_offer(span.begin_ticks, &subject.source); \
-    SLOWTRAP_SPAN_END(&span)
+    SLOWTRAP_SPAN_END(&span);                         \
+    subject_withdraw()
 
 /* A call that has no one descriptor. */
 #define PLAIN(function, probe, T, parameters, arguments, ...)                                   \

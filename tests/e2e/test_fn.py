@@ -62,3 +62,31 @@ def test_counts_what_is_too_deep_or_too_many(slowtrap, build):
     assert (counts(slowtrap), slowtrap.losses()["span_depth"]) == ({"fn.down": 32}, 8)
     slowtrap("run", "-t", "fn.f[0-9]*=9s", "--", program)
     assert slowtrap.losses()["probe_refused"] == 8
+
+
+def test_a_handler_on_a_higher_stack_leaves_the_interrupted_call_open(slowtrap, build):
+    source = """
+        #include <pthread.h>
+        #include <signal.h>
+        void handler(int number) {}
+        void interrupted(void) { raise(SIGUSR1); }
+        void *work(void *stack)
+        {
+            sigaltstack(stack, NULL);
+            interrupted();
+            return NULL;
+        }
+        int main(void)
+        {
+            char above_all_threads[1 << 16];
+            stack_t stack = {.ss_sp = above_all_threads, .ss_size = sizeof(above_all_threads)};
+            struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK};
+            pthread_t thread;
+            sigaction(SIGUSR1, &action, NULL);
+            pthread_create(&thread, NULL, work, &stack);
+            return pthread_join(thread, NULL);
+        }
+    """
+    program = build(source, FLAG, link=None)
+    slowtrap("run", "-t", "fn.handler=9s", "-t", "fn.interrupted=9s", "--", program)
+    assert counts(slowtrap) == {"fn.handler": 1, "fn.interrupted": 1}

@@ -64,13 +64,23 @@ static void drop_innermost(struct calls *mine)
     pop(mine, mine->depth - 1);
 }
 
+/* A frame on a signal's or a fiber's stack says nothing about one on the thread's own. */
+static bool may_have_left(const struct calls *mine, uintptr_t old_frame, uintptr_t frame)
+{
+    const struct thread *thread =
+        (const struct thread *)((uintptr_t)mine - offsetof(struct thread, room));
+
+    return old_frame != 0 && old_frame <= frame &&
+           (stack_holds(&thread->stack, frame) || !stack_holds(&thread->stack, old_frame));
+}
+
 /* Inlined calls share a frame, so one there has been left only if its own hook runs again. */
 static void drop_left_calls(struct calls *mine, uintptr_t frame, const void *hook_site)
 {
     uint32_t kept = mine->depth;
 
     for (uint32_t i = mine->depth;
-         i-- > 0 && call_at(mine, i)->frame != 0 && call_at(mine, i)->frame <= frame;) {
+         i-- > 0 && may_have_left(mine, call_at(mine, i)->frame, frame);) {
         if (call_at(mine, i)->frame != frame || call_at(mine, i)->hook_site == hook_site)
             kept = i;
     }

@@ -8,7 +8,6 @@
 
 #include "tracker/common/policy.h"
 #include "tracker/host.h"
-#include "tracker/record/breach.h"
 #include "tracker/record/callback.h"
 #include "tracker/setup/lock.h"
 
@@ -95,8 +94,8 @@ void wishes_grant(const struct slowtrap_probe *probe)
     struct segment_probe *shared = &host.header->probes[probe->index];
     const uint64_t ticks = clock_scale(wish->threshold_ns, ticks_per_s, NS_PER_S);
 
-    callback_set(probe->index, wish->listener ? &wish->listener->callback : NULL);
-    breach_note_own_threshold(probe->index, wish->threshold_ns);
+    store_release(&host.callbacks[probe->index], wish->listener ? &wish->listener->callback : NULL);
+    store_relaxed(&host.own_thresholds_ns[probe->index], wish->threshold_ns);
     store_relaxed(&shared->own_threshold_ticks, ticks == 0 && wish->threshold_ns != 0 ? 1 : ticks);
     policy_settle(shared);
 }

@@ -19,6 +19,10 @@ struct host {
     enum clock_source clock_source;
     uint64_t started_ticks; /* of this segment; what began earlier belongs to the parent */
     int32_t pid;
+
+    /* What the program has set for each probe, at any time. */
+    uint64_t own_thresholds_ns[MAX_PROBES];       /* 0: none */
+    const struct callback *callbacks[MAX_PROBES]; /* NULL: none; one never changes or goes */
 };
 
 /* Written under the set-up lock, before any gate opens. */

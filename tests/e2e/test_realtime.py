@@ -114,3 +114,57 @@ def test_breaches_in_a_signal_handler_are_whole_and_counted(slowtrap, build):
     keys = [(record["values"]["who"], record["values"]["round"]) for record in logged]
     assert len(set(keys)) == len(keys) >= 1000
     assert {who for who, _ in keys} == {0, 1}
+
+
+def test_noting_a_new_descriptor_takes_no_page_fault(slowtrap, build):
+    source = """
+        #include <fcntl.h>
+        #include <slowtrap.h>
+        #include <stdio.h>
+        #include <sys/resource.h>
+        #include <unistd.h>
+        int main(void)
+        {
+            struct rusage before, after;
+            int fd = open("/dev/null", O_RDONLY);
+            slowtrap_thread_init();
+            getrusage(RUSAGE_THREAD, &before);
+            getrusage(RUSAGE_THREAD, &before);
+            for (int copy = 10; copy < 1000; copy++)
+                close(dup2(fd, copy));
+            getrusage(RUSAGE_THREAD, &after);
+            printf("%ld", after.ru_minflt - before.ru_minflt);
+        }
+    """
+    assert slowtrap("run", "-t", "io.close=1h", "--", build(source, "-Wl,-z,now")).stdout == "0"
+    assert slowtrap.stats()["io.close"]["count"] == 990
+
+
+@pytest.mark.parametrize("link", ["shared", "static"])
+def test_the_first_breach_of_each_of_many_probes_takes_no_page_fault(slowtrap, build, link):
+    source = """
+        #include <slowtrap.h>
+        #include <stdio.h>
+        #include <sys/resource.h>
+        int main(void)
+        {
+            struct slowtrap_probe *probes[1000];
+            struct rusage before, after;
+            char name[16];
+            for (int i = 0; i < 1000; i++) {
+                sprintf(name, "lap%d", i);
+                slowtrap_probe_create(&probes[i], name, NULL, 0, 0);
+            }
+            slowtrap_thread_init();
+            getrusage(RUSAGE_THREAD, &before);
+            getrusage(RUSAGE_THREAD, &before);
+            int breaches = 0;
+            for (int i = 0; i < 2000; i++)
+                breaches += slowtrap_lap(probes[i % 1000], NULL);
+            getrusage(RUSAGE_THREAD, &after);
+            printf("%d %ld", breaches, after.ru_minflt - before.ru_minflt);
+        }
+    """
+    rules = slowtrap.rules({"probe": "lap*", "threshold": "1ns", "warmup": "1h"})
+    program = build(source, "-Wl,-z,now", link=link)
+    assert slowtrap("run", "-r", rules, "--", program).stdout == "1000 0"

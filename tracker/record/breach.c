@@ -114,19 +114,12 @@ static uint8_t flags_of(const struct breach *breach)
     return flags;
 }
 
-static uint64_t own_thresholds_ns[MAX_PROBES];
-
-void breach_note_own_threshold(uint32_t probe_index, uint64_t threshold_ns)
-{
-    store_relaxed(&own_thresholds_ns[probe_index], threshold_ns);
-}
-
 static uint64_t exceeded_own_threshold_ns(const struct breach *breach)
 {
     const struct segment_probe *probe = &host.header->probes[meta_probe(breach->meta)];
 
     return breach->duration_ticks > load_relaxed(&probe->own_threshold_ticks)
-               ? load_relaxed(&own_thresholds_ns[meta_probe(breach->meta)])
+               ? load_relaxed(&host.own_thresholds_ns[meta_probe(breach->meta)])
                : 0;
 }
 

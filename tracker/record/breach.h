@@ -15,9 +15,6 @@ struct breach {
     uint64_t remark;                   /* see ring.h; 0 if there is none */
 };
 
-/* What records are to give as the threshold set from code; 0 for none. */
-void breach_note_own_threshold(uint32_t probe_index, uint64_t threshold_ns);
-
 /* Counts the breach, and keeps as many tiers as have room. Realtime. */
 void breach_keep(struct thread *thread, const struct breach *breach);
 

@@ -1,15 +1,11 @@
 #include "tracker/record/callback.h"
 
-static const struct callback *callbacks[MAX_PROBES];
-
-void callback_set(uint32_t probe_index, const struct callback *callback)
-{
-    store_release(&callbacks[probe_index], callback); /* pairs with callback_prepare() */
-}
+#include "tracker/host.h"
 
 const struct callback *callback_prepare(const struct ring_entry *entry, struct notice *notice)
 {
-    const struct callback *callback = load_acquire(&callbacks[meta_probe(entry->meta)]);
+    /* Pairs with the release in wishes_grant(). */
+    const struct callback *callback = load_acquire(&host.callbacks[meta_probe(entry->meta)]);
 
     if (!callback)
         return NULL;

@@ -17,9 +17,6 @@ struct callback {
     void (*call)(const struct callback *callback, const struct notice *notice);
 };
 
-/* NULL removes it. A callback never changes and is never freed. */
-void callback_set(uint32_t probe_index, const struct callback *callback);
-
 /* Returns the probe's callback and fills the notice, or returns NULL. Realtime. */
 const struct callback *callback_prepare(const struct ring_entry *entry, struct notice *notice);
 

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <urcu/rculfhash.h>
 
+#include "tracker/host.h"
 #include "tracker/setup/modules.h"
 
 #define MAX_CODE_RANGES 64U
@@ -12,9 +13,10 @@
 #define STACK_BELOW_BYTES (32U << 10)
 #define STACK_GUARD_BYTES (64U << 10)
 
-static struct {
+static struct range {
     uintptr_t start;
     uintptr_t end;
+    bool is_written;
 } code[MAX_CODE_RANGES];
 static uint32_t code_count;
 
@@ -53,6 +55,29 @@ static bool probes_can_run(const struct dl_phdr_info *module)
     return false;
 }
 
+/* A family keeps its tables in zeroed data. Some linkers pad the read-only part with that too. */
+static bool holds_family_tables(const struct dl_phdr_info *module, const ElfW(Phdr) * part)
+{
+    const char *file = strrchr(module->dlpi_name, '/');
+
+    if (!(part->p_flags & PF_W) || !strstr(file ? file : module->dlpi_name, "libslowtrap-"))
+        return false;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *sealed = &module->dlpi_phdr[i];
+
+        if (sealed->p_type == PT_GNU_RELRO &&
+            part->p_vaddr + part->p_filesz - sealed->p_vaddr < sealed->p_memsz)
+            return false;
+    }
+    return part->p_memsz > part->p_filesz;
+}
+
+static void note_range(uintptr_t start, uintptr_t end, bool is_written)
+{
+    if (code_count < MAX_CODE_RANGES)
+        code[code_count++] = (struct range){start, end, is_written};
+}
+
 static int note_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size;
@@ -63,10 +88,12 @@ static int note_module(struct dl_phdr_info *module, size_t size, void *unused)
         const ElfW(Phdr) *part = &module->dlpi_phdr[i];
         const uintptr_t start = module->dlpi_addr + part->p_vaddr;
 
-        if (part->p_type == PT_LOAD && (part->p_flags & PF_R) && code_count < MAX_CODE_RANGES) {
-            code[code_count].start = start;
-            code[code_count++].end = start + part->p_filesz;
-        }
+        if (part->p_type != PT_LOAD || !(part->p_flags & PF_R))
+            continue;
+        note_range(start, start + part->p_filesz, false);
+        if (holds_family_tables(module, part))
+            note_range((start + part->p_filesz) & ~(uintptr_t)(STEP_BYTES - 1),
+                       start + part->p_memsz, true);
     }
     return 0;
 }
@@ -82,8 +109,13 @@ void prefault_note_code(void)
 void prefault_code(void)
 {
     prefault_note_code();
-    for (uint32_t i = 0; i < code_count; i++)
-        read_pages(code[i].start, code[i].end);
+    for (uint32_t i = 0; i < code_count; i++) {
+        if (code[i].is_written)
+            prefault_for_writing((void *)code[i].start, code[i].end - code[i].start);
+        else
+            read_pages(code[i].start, code[i].end);
+    }
+    read_pages((uintptr_t)&host, (uintptr_t)(&host + 1));
 }
 
 __attribute__((noinline)) static void write_below(void)

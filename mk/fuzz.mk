@@ -4,6 +4,8 @@ SECONDS := 60
 TARGETS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_FLAGS := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+WITH_FUZZER := BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -gline-tables-only' \
+    SANITIZER_FLAGS='$(FUZZ_FLAGS)'
 FUZZ := SLOWTRAP_BUILD=$(BUILD) tests/fuzz/run
 
 .PHONY: fuzz fuzz-build fuzz-programs test-fuzz
@@ -17,8 +19,7 @@ test-fuzz: fuzz-build
 fuzz-build:
 	@mk/packages install build test fuzz
 	@$(MAKE) $(JOBS) host command
-	@$(MAKE) $(JOBS) fuzz-programs BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -gline-tables-only' \
-	    SANITIZER_FLAGS='$(FUZZ_FLAGS)'
+	@$(MAKE) $(JOBS) fuzz-programs $(WITH_FUZZER)
 	@SLOWTRAP_BUILD=$(BUILD) PYTHONPATH=tests /usr/bin/python3 tests/fuzz/seeds.py $(FUZZ_BUILD)/seeds
 
 fuzz-programs: $(TARGETS:%=$(BUILD)/fuzz_%)

@@ -29,16 +29,34 @@ test:
 test-all: test
 	@$(MAKE) test-slow
 
-# What test-all adds to test.
+# What test-all adds to test: slow tests of the same build, and tests of other builds.
 test-slow:
-	@mk/packages install build test test-all arm
-	@$(MAKE) $(JOBS) test-stress
-	@$(MAKE) $(JOBS) test-unit test-stress SANITIZE=address BUILD=$(BUILD)/address
-	@$(MAKE) $(JOBS) test-stress SANITIZE=thread BUILD=$(BUILD)/thread
+	@$(MAKE) test-third-party
+	@$(MAKE) test-other-builds
+
+.PHONY: test-third-party test-other-builds other-builds
+test-third-party:
+	@mk/packages install build test test-all
 	@$(MAKE) $(JOBS) host command readers
+	@$(MAKE) $(JOBS) test-stress
 	@$(RUN_TESTS) -- $(PYTEST) -m third_party
+
+test-other-builds:
+	@mk/packages install build test fuzz arm
+	@$(MAKE) $(JOBS) other-builds
+	@$(MAKE) test-unit test-stress $(WITH_ADDRESS)
+	@$(MAKE) test-stress $(WITH_THREAD)
 	@$(MAKE) test-fuzz
 	@$(MAKE) test-arm
+
+# Writes nothing in the plain build, so it can go on beside that one's tests.
+WITH_ADDRESS := SANITIZE=address BUILD=$(BUILD)/address CFLAGS='-O1 -g'
+WITH_THREAD := SANITIZE=thread BUILD=$(BUILD)/thread CFLAGS='-O1 -g'
+other-builds:
+	@$(MAKE) $(patsubst $(BUILD)/%,$(BUILD)/address/%,$(UNIT_TESTS) $(STRESS_TESTS)) $(WITH_ADDRESS)
+	@$(MAKE) $(STRESS_TESTS:$(BUILD)/%=$(BUILD)/thread/%) $(WITH_THREAD)
+	@$(MAKE) fuzz-programs $(WITH_FUZZER)
+	@$(MAKE) $(ARM_ARCHITECTURES:%=cross-%)
 
 # Readers from npm, at the versions in their package.json.
 .PHONY: readers

@@ -39,7 +39,8 @@ INCLUDES = -I. -I$(BUILD)/generated
 
 # V=1 shows whole commands.
 Q := $(if $(V),,@)
-step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-5s %s\n' $(1) $(or $(2),$@))
+IS_SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+step = @mkdir -p $(@D) $(if $(V)$(IS_SILENT),,&& printf '  %-5s %s\n' $(1) $(or $(2),$@))
 
 # For the targets that do everything: every core, unless the user chose.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

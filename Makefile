@@ -33,10 +33,11 @@ include mk/install.mk
 include mk/release.mk
 include mk/bench.mk
 
-.PHONY: all clean
-all:
+.PHONY: all check-packages clean
+all: check-packages host command manual
+
+check-packages:
 	@CC='$(CC) $(CPPFLAGS)' mk/packages check build
-	@$(MAKE) host command manual
 
 clean:
 	$(RM) -r $(BUILD)

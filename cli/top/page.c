@@ -10,13 +10,10 @@
 void page_add(struct page *page, enum style style, const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return;
     page->lines = must_reserve(page->lines, &page->capacity, page->count + 1, sizeof(struct line));
     page->lines[page->count++] = (struct line){style, text_printable(text)};
     free(text);
@@ -45,7 +42,7 @@ char *page_cell(const char *bytes, size_t columns)
     }
     text[text_fit(text, columns)] = '\0';
 
-    char *cell = must_format("%s%*s", text, (int)(columns - text_width(text)), "");
+    char *cell = must_format("%s%*s", text, text_padding(text, columns), "");
 
     free(text);
     return cell;

@@ -27,8 +27,7 @@ static struct side side_of(const struct histogram *histogram)
 
 static void print_right(FILE *out, const char *text, size_t columns)
 {
-    fprintf(out, "%*s%s", text_width(text) < columns ? (int)(columns - text_width(text)) : 0, "",
-            text);
+    fprintf(out, "%*s%s", text_padding(text, columns), "", text);
 }
 
 /* Even one call among millions leaves a sliver. Returns the columns that stay free. */

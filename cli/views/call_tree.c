@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 
 #define DEEPEST_INDENT 64U
@@ -82,8 +83,7 @@ int call_tree_print(FILE *out, struct scan *scan, struct error *error)
         nodes[count] = (struct node){
             .pid = thread->pid,
             .tid = thread->tid,
-            .begin_ns =
-                event->time_ns > event->duration_ns ? event->time_ns - event->duration_ns : 0,
+            .begin_ns = minus_or_zero(event->time_ns, event->duration_ns),
             .end_ns = event->time_ns,
             .order = count,
             .thread = text_printable(thread->name),

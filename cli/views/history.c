@@ -75,15 +75,10 @@ static char *describe(const struct event *event)
     return text;
 }
 
-static int padding(const char *cell)
-{
-    return text_width(cell) < COLUMN_WIDTH ? (int)(COLUMN_WIDTH - text_width(cell)) : 0;
-}
-
 static void print_row(struct section *section, const char *when, const char *took, const char *what)
 {
-    section_line(section, "%*s%s %*s%s  %s", padding(when), "", when, padding(took), "", took,
-                 what);
+    section_line(section, "%*s%s %*s%s  %s", text_padding(when, COLUMN_WIDTH), "", when,
+                 text_padding(took, COLUMN_WIDTH), "", took, what);
 }
 
 static void print_event(struct section *section, const struct tail *tail, size_t at,

@@ -133,7 +133,8 @@ char *phrase_headline(const json_t *incident, const json_t *typical_ns)
     return phrase;
 }
 
-char *phrase_value(const json_t *value)
+/* As a user would write it: a string without quotes, a real in its shortest form. */
+static char *phrase_value(const json_t *value)
 {
     if (json_is_string(value))
         return must_strdup(json_string_value(value));

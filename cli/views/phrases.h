@@ -11,9 +11,6 @@ char *phrase_headline(const json_t *incident, const json_t *typical_ns);
 /* An entry of `in_flight`: "db.request for 2 s: id 7, bytes = 512". */
 char *phrase_in_flight(const json_t *item);
 
-/* Any JSON value as a user would write it: a string without quotes, a real in its shortest form. */
-char *phrase_value(const json_t *value);
-
 /* An object's members: "x = 1e300, y = 3". Empty if there are none. */
 char *phrase_values(const json_t *values);
 

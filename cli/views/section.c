@@ -22,13 +22,10 @@ static void print(struct section *section, const char *text, size_t indent)
 void section_line(struct section *section, const char *format, ...)
 {
     va_list arguments;
-    char *line;
 
     va_start(arguments, format);
-    const int length = vasprintf(&line, format, arguments);
+    char *line = must_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return;
     print(section, line, LABEL_COLUMNS + HANGING_COLUMNS);
     free(line);
 }

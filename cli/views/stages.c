@@ -12,11 +12,6 @@
 #define NAME_COLUMNS 12U
 #define DURATION_COLUMNS 8U
 
-static int padding(const char *text, size_t columns)
-{
-    return text_width(text) < columns ? (int)(columns - text_width(text)) : 0;
-}
-
 /* `place` has the `tid` and `thread`. */
 static void print_part(struct section *section, const char *name, uint64_t duration_ns,
                        uint64_t total_ns, const json_t *place, const char *remark)
@@ -25,9 +20,10 @@ static void print_part(struct section *section, const char *name, uint64_t durat
     const char *thread = field_text(place, "thread", "thread");
 
     section_line(section, "%s%*s %*s%s %3.0f%%  from %s (%" PRIu64 ")%s", name,
-                 padding(name, NAME_COLUMNS), "", padding(duration.chars, DURATION_COLUMNS), "",
-                 duration.chars, total_ns != 0 ? 100 * (double)duration_ns / (double)total_ns : 0,
-                 thread, field_count(place, "tid"), remark);
+                 text_padding(name, NAME_COLUMNS), "",
+                 text_padding(duration.chars, DURATION_COLUMNS), "", duration.chars,
+                 total_ns != 0 ? 100 * (double)duration_ns / (double)total_ns : 0, thread,
+                 field_count(place, "tid"), remark);
 }
 
 void stages_print(FILE *out, const json_t *incident)

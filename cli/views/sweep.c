@@ -7,17 +7,13 @@
 #include "cli/views/section.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
+#include "triggers/store/fields.h"
 
 #define BAR_COLUMNS 48
 
 static uint64_t count_at(const json_t *object, const char *key)
 {
     return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
-static const char *string_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
 }
 
 /* Bounds and edges are no more exact than this. */
@@ -37,7 +33,7 @@ static struct text roughly(const json_t *number, int digits)
 static char *phrase_call(const json_t *result, const json_t *sample)
 {
     char *values = phrase_values(json_object_get(sample, "values"));
-    char *call = must_format("%s(%s)", string_at(result, "function"), values);
+    char *call = must_format("%s(%s)", field_text(result, "function", ""), values);
 
     free(values);
     return call;
@@ -63,7 +59,7 @@ static char *phrase_bounds(const json_t *bounds)
         phrase_append(&phrase, "%s", i == 0 ? "" : " and ");
         if (from && to && !json_equal(from, to))
             phrase_append(&phrase, "%s ≤ ", roughly(from, 4).chars);
-        phrase_append(&phrase, "%s %s %s", string_at(bound, "of"),
+        phrase_append(&phrase, "%s %s %s", field_text(bound, "of", ""),
                       json_equal(from, to) ? "="
                       : to                 ? "≤"
                                            : "≥",
@@ -116,7 +112,7 @@ static void print_map_legend(FILE *out, const json_t *columns, double threshold_
     const json_t *edges = json_object_get(columns, "edges");
     const size_t step = json_array_size(edges) / 4;
 
-    fprintf(out, "%12s  ", string_at(columns, "of"));
+    fprintf(out, "%12s  ", field_text(columns, "of", ""));
     for (size_t i = 0; i < 4 * step; i += step)
         fprintf(out, "╵%-*s", i < 3 * step ? (int)step - 1 : 0,
                 roughly(json_array_get(edges, i), 3).chars);
@@ -136,7 +132,7 @@ static void print_chart(FILE *out, const json_t *chart, double threshold_ns, dou
     const json_t *columns = json_object_get(chart, "columns");
     const json_t *table = json_object_get(chart, "worst_ns");
 
-    fprintf(out, "\n%7s from  the slowest call\n", string_at(rows, "of"));
+    fprintf(out, "\n%7s from  the slowest call\n", field_text(rows, "of", ""));
     for (size_t row = 0; row < json_array_size(table); row++) {
         const json_t *cells = json_array_get(table, row);
 
@@ -166,9 +162,9 @@ void sweep_print(FILE *out, const json_t *result)
     char *call = phrase_call(result, worst);
     char *time = phrase_time(worst);
 
-    fprintf(out, "%s takes %s%s, and %s with ordinary arguments\n", string_at(result, "function"),
-            json_object_get(worst, "timed_out") ? "" : "up to ", time,
-            text_duration(count_at(result, "ordinary_ns")).chars);
+    fprintf(out, "%s takes %s%s, and %s with ordinary arguments\n",
+            field_text(result, "function", ""), json_object_get(worst, "timed_out") ? "" : "up to ",
+            time, text_duration(count_at(result, "ordinary_ns")).chars);
     section_line(&(struct section){out, "tried"}, "%s inputs; slow means %s or more",
                  text_count(count_at(result, "samples")).chars, text_duration(threshold_ns).chars);
     for (size_t i = 0; i < json_array_size(regions); i++)

@@ -60,7 +60,7 @@ static void print_row(FILE *out, const struct widths *widths, const struct table
     for (size_t i = 0; i < count; i++) {
         const char *cell = row->cells[i].chars;
 
-        fprintf(out, "%*s%s", (int)(widths->cells[i] - text_width(cell)), "", cell);
+        fprintf(out, "%*s%s", text_padding(cell, widths->cells[i]), "", cell);
     }
     fputc('\n', out);
 }

@@ -29,15 +29,21 @@ char *must_strdup(const char *text)
     return checked(strdup(text));
 }
 
-char *must_format(const char *format, ...)
+char *must_vformat(const char *format, va_list arguments)
 {
     char *text = NULL;
+
+    return checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *must_format(const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return text;
 }
 
 void *must_reserve(void *items, size_t *capacity, size_t needed, size_t size)

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/decimal.h"
 #include "triggers/base/json_write.h"
 
-#define NS_PER_SECOND 1000000000
 #define NS_DIGITS 9
 
 void sink_flush(struct sink *sink)
@@ -34,16 +34,15 @@ void sink_signed(struct sink *sink, int64_t number)
 
 void sink_time(struct sink *sink, int64_t unix_ns)
 {
-    const int64_t rest_ns = (unix_ns % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND;
-    const int64_t second = unix_ns / NS_PER_SECOND - (unix_ns % NS_PER_SECOND < 0);
+    const struct split_time time = split_time(unix_ns);
 
-    if (second != sink->second || !sink->second_text.chars[0]) {
-        sink->second = second;
+    if (time.seconds != sink->second || !sink->second_text.chars[0]) {
+        sink->second = time.seconds;
         sink->second_text = text_time(unix_ns);
         strchr(sink->second_text.chars, '.')[1] = '\0';
     }
     sink_text(sink, sink->second_text.chars);
-    sink_digits(sink, (uint64_t)rest_ns, NS_DIGITS);
+    sink_digits(sink, time.rest_ns, NS_DIGITS);
     sink_text(sink, "Z");
 }
 

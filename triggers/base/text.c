@@ -9,9 +9,8 @@
 #include <time.h>
 #include <wchar.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
-
-#define NS_PER_SECOND 1000000000
 
 static const struct unit {
     const char *name;
@@ -54,8 +53,8 @@ struct text text_count(uint64_t count)
 
 struct text text_time(int64_t unix_ns)
 {
-    const int remainder_ns = (int)(unix_ns % NS_PER_SECOND);
-    const time_t seconds = (time_t)(unix_ns / NS_PER_SECOND - (remainder_ns < 0));
+    const struct split_time time = split_time(unix_ns);
+    const time_t seconds = (time_t)time.seconds;
     struct tm parts = {0};
     struct text text;
 
@@ -63,8 +62,7 @@ struct text text_time(int64_t unix_ns)
 
     const size_t length = strftime(text.chars, sizeof(text.chars), "%Y-%m-%dT%H:%M:%S", &parts);
 
-    snprintf(text.chars + length, sizeof(text.chars) - length, ".%09dZ",
-             remainder_ns < 0 ? remainder_ns + NS_PER_SECOND : remainder_ns);
+    snprintf(text.chars + length, sizeof(text.chars) - length, ".%09uZ", time.rest_ns);
     return text;
 }
 
@@ -179,6 +177,13 @@ size_t text_width(const char *printable)
 
     measure(printable, SIZE_MAX, &width);
     return width;
+}
+
+int text_padding(const char *printable, size_t columns)
+{
+    const size_t width = text_width(printable);
+
+    return width < columns ? (int)(columns - width) : 0;
 }
 
 size_t text_fit(const char *printable, size_t columns)

@@ -28,6 +28,9 @@ json_t *text_json(const char *bytes);
 /* The columns that printable UTF-8 takes on a terminal. */
 size_t text_width(const char *printable);
 
+/* The spaces that fill it up to `columns`, as a width for printf(). */
+int text_padding(const char *printable, size_t columns);
+
 /* How many of its first bytes fit in `columns`, in whole characters. */
 size_t text_fit(const char *printable, size_t columns);
 

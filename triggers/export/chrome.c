@@ -6,6 +6,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/export/chrome_events.h"
 #include "triggers/export/export.h"
@@ -28,11 +29,6 @@ struct chrome {
     uint64_t serial;
     uint64_t last_ns;
 };
-
-static uint64_t start_of(uint64_t end_ns, uint64_t duration_ns)
-{
-    return end_ns > duration_ns ? end_ns - duration_ns : 0;
-}
 
 static int by_ids(const void *left, const void *right)
 {
@@ -129,7 +125,7 @@ static void follow_operation(struct chrome *chrome, const struct item *item)
     if (event->kind == EVENT_END) {
         put_async(chrome,
                   (struct chrome_entry){NULL, "operation", item->probe, &item->thread,
-                                        start_of(event->time_ns, event->duration_ns)},
+                                        minus_or_zero(event->time_ns, event->duration_ns)},
                   event, event->time_ns, NULL);
         if (open)
             pending_remove(pending, open);
@@ -148,7 +144,7 @@ static void put_item(struct chrome *chrome, const struct item *item)
     const struct chrome_entry entry = {is_slice ? "X" : "I",
                                        traits->has_key ? STEP_CATEGORY : traits->name,
                                        item->probe ? item->probe : traits->name, &item->thread,
-                                       start_of(event->time_ns, duration_ns)};
+                                       minus_or_zero(event->time_ns, duration_ns)};
 
     chrome->last_ns = event->time_ns;
     if (event->kind == EVENT_LAP) {
@@ -178,7 +174,8 @@ static json_t *incident_of(const char *trace)
 
 static uint64_t breach_start_ns(const json_t *incident)
 {
-    return start_of(field_count(incident, "monotonic_ns"), field_count(incident, "duration_ns"));
+    return minus_or_zero(field_count(incident, "monotonic_ns"),
+                         field_count(incident, "duration_ns"));
 }
 
 /* A track of its own marks the breach. What has timed out is in no event. */
@@ -206,8 +203,8 @@ static uint64_t find_origin(const struct export_job *job, const char *trace, uin
     if (scan_open(&scan, trace, &job->selection, job->shows_progress, &ignored) < 0)
         return 0;
     while (scan_next(&scan, &ignored) > 0) {
-        if (start_of(scan.event.time_ns, scan.event.duration_ns) < *origin_ns)
-            *origin_ns = start_of(scan.event.time_ns, scan.event.duration_ns);
+        if (minus_or_zero(scan.event.time_ns, scan.event.duration_ns) < *origin_ns)
+            *origin_ns = minus_or_zero(scan.event.time_ns, scan.event.duration_ns);
     }
     scan_close(&scan);
     return scan.progress.done;

@@ -1,5 +1,6 @@
 #include "triggers/export/chrome_events.h"
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/export/fields.h"
 
 static void put_microseconds(struct sink *sink, uint64_t time_ns)
@@ -31,7 +32,7 @@ void chrome_open_step(struct chrome_file *file, const struct chrome_entry *entry
     sink_text(sink, ",\"tid\":");
     sink_signed(sink, entry->thread->tid);
     sink_text(sink, ",\"ts\":");
-    put_microseconds(sink, entry->time_ns > file->origin_ns ? entry->time_ns - file->origin_ns : 0);
+    put_microseconds(sink, minus_or_zero(entry->time_ns, file->origin_ns));
 }
 
 void chrome_open(struct chrome_file *file, const struct chrome_entry *entry)

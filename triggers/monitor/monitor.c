@@ -6,6 +6,7 @@
 
 #include "triggers/actions/command.h"
 #include "triggers/actions/losses.h"
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/random.h"
 #include "triggers/monitor/accounts.h"
@@ -203,7 +204,7 @@ bool monitor_step(struct monitor *monitor, int wake_fd)
 {
     const uint64_t due_ns = do_what_is_due(monitor);
     const uint64_t now_ns = clock_monotonic_ns();
-    const uint64_t pause_ns = due_ns > now_ns ? due_ns - now_ns : 0;
+    const uint64_t pause_ns = minus_or_zero(due_ns, now_ns);
     const struct timespec pause = {(time_t)(pause_ns / NS_PER_S), (long)(pause_ns % NS_PER_S)};
     struct pollfd fds[] = {{wake_fd, POLLIN, 0}, {monitor->inotify_fd, POLLIN, 0}};
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/segments/census.h"
 #include "triggers/segments/locate.h"
@@ -55,19 +56,14 @@ static void read_openings(struct live_process *process, const struct segment *se
     }
 }
 
-static uint64_t growth(uint64_t before, uint64_t now)
-{
-    return now > before ? now - before : 0;
-}
-
 static struct probe_stats difference(const struct probe_stats *before,
                                      const struct probe_stats *now)
 {
     const struct histogram *old = &before->histogram;
     struct probe_stats recent = {
-        .count = growth(before->count, now->count),
-        .breaches = growth(before->breaches, now->breaches),
-        .dropped = growth(before->dropped, now->dropped),
+        .count = minus_or_zero(now->count, before->count),
+        .breaches = minus_or_zero(now->breaches, before->breaches),
+        .dropped = minus_or_zero(now->dropped, before->dropped),
         .threshold_ns = now->threshold_ns,
     };
 
@@ -80,7 +76,7 @@ static struct probe_stats difference(const struct probe_stats *before,
         const bool is_known = j < old->bin_count && old->bins[j].middle_ns == bin->middle_ns;
 
         histogram_add(&recent.histogram, bin->middle_ns,
-                      growth(is_known ? old->bins[j].count : 0, bin->count));
+                      minus_or_zero(bin->count, is_known ? old->bins[j].count : 0));
     }
     recent.max_ns = histogram_percentile(&recent.histogram, 1, now->max_ns);
     return recent;

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/replay/binding.h"
 #include "triggers/replay/worker.h"
@@ -218,7 +219,7 @@ static void collect_from(struct replayer *replayer, struct library *library, uin
                                   .request = *worker_oldest(library->worker)};
         const uint64_t now_ns = clock_monotonic_ns();
 
-        if (!worker_take(library->worker, until_ns > now_ns ? until_ns - now_ns : 0, &call.answer))
+        if (!worker_take(library->worker, minus_or_zero(until_ns, now_ns), &call.answer))
             return;
         call.asked_ns = now_ns;
         *place_of_call(replayer, library->key, &call.request) = call;

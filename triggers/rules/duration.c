@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tracker/common/clock.h"
 #include "triggers/base/memory.h"
 #include "triggers/rules/words.h"
 
 #define DIGITS "0123456789"
-#define NS_PER_SECOND UINT64_C(1000000000)
 #define MAX_SPELLINGS 12U
 
 struct unit {
@@ -24,9 +24,9 @@ static const struct unit units[] = {
      {"us", "usec", "usecs", "micros", "microsecond", "microseconds", "\u00b5s", "\u03bcs",
       "\u039cs", "\u00b5sec", "\u03bcsec", "\u039csec"}},
     {1000000, {"ms", "msec", "msecs", "millis", "millisecond", "milliseconds"}},
-    {NS_PER_SECOND, {"s", "sec", "secs", "second", "seconds"}},
-    {60 * NS_PER_SECOND, {"min", "mins", "minute", "minutes"}},
-    {3600 * NS_PER_SECOND, {"h", "hr", "hrs", "hour", "hours"}},
+    {NS_PER_S, {"s", "sec", "secs", "second", "seconds"}},
+    {60 * NS_PER_S, {"min", "mins", "minute", "minutes"}},
+    {3600 * NS_PER_S, {"h", "hr", "hrs", "hour", "hours"}},
 };
 
 /* The parts of "12.5 ms", as pointers into it. */
@@ -140,7 +140,7 @@ static const struct unit *best_unit(uint64_t duration_ns)
 
     for (size_t i = 1; i < COUNT_OF(units); i++) {
         const uint64_t size_ns = units[i].size_ns;
-        if (duration_ns >= size_ns && (size_ns <= NS_PER_SECOND || duration_ns % size_ns == 0))
+        if (duration_ns >= size_ns && (size_ns <= NS_PER_S || duration_ns % size_ns == 0))
             best = &units[i];
     }
     return best;
@@ -148,7 +148,7 @@ static const struct unit *best_unit(uint64_t duration_ns)
 
 struct text duration_exact(uint64_t duration_ns)
 {
-    const struct unit *unit = best_unit(duration_ns > 0 ? duration_ns : NS_PER_SECOND);
+    const struct unit *unit = best_unit(duration_ns > 0 ? duration_ns : NS_PER_S);
     char fraction[sizeof(".123456789")] = "";
     size_t length = 0;
     struct text text;

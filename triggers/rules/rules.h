@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/error.h"
 #include "triggers/rules/when.h"
 
@@ -89,7 +90,7 @@ static inline uint64_t rule_limit_ns(const struct rule *rule)
 /* What a lap must not fall short of. */
 static inline uint64_t rule_shortest_ns(const struct rule *rule)
 {
-    return rule->period_ns > rule->tolerance_ns ? rule->period_ns - rule->tolerance_ns : 0;
+    return minus_or_zero(rule->period_ns, rule->tolerance_ns);
 }
 
 /* Starts out zeroed. Adding to a set may move its rules, and rename the unnamed ones. */

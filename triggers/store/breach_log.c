@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tracker/common/clock.h"
 #include "triggers/base/json_write.h"
 #include "triggers/store/files.h"
 #include "triggers/store/internal.h"
@@ -141,7 +142,7 @@ static uint64_t coarse_now_ns(void)
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
 void store_log_breach(struct store *store, const struct breach_line *line)

@@ -1,6 +1,6 @@
 #include "triggers/store/log_limit.h"
 
-#define NS_PER_SECOND 1000000000U
+#include "tracker/common/clock.h"
 
 /* An outlier takes this many times its neighbours' mean. Outliers have an allowance of their own.
  */
@@ -12,7 +12,7 @@
 /* A token bucket, kept as the time at which it will be full again. */
 static bool take(uint64_t *paid_until_ns, uint64_t now_ns, uint64_t burst, uint64_t per_second)
 {
-    const uint64_t price_ns = NS_PER_SECOND / per_second;
+    const uint64_t price_ns = NS_PER_S / per_second;
     const uint64_t until_ns = (*paid_until_ns > now_ns ? *paid_until_ns : now_ns) + price_ns;
 
     if (until_ns - now_ns > burst * price_ns)
@@ -33,8 +33,8 @@ static unsigned slot_of(const char *probe)
 /* Whether this breach doubles the second's slowest, which can happen only 64 times a second. */
 static bool doubles_peak(struct log_neighbours *neighbours, uint64_t now_ns, uint64_t duration_ns)
 {
-    if (neighbours->peak_second != now_ns / NS_PER_SECOND) {
-        neighbours->peak_second = now_ns / NS_PER_SECOND;
+    if (neighbours->peak_second != now_ns / NS_PER_S) {
+        neighbours->peak_second = now_ns / NS_PER_S;
         neighbours->peak_ns = 0;
     }
 

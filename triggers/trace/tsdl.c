@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/trace/metadata.h"
 
-#define NS_PER_SECOND 1000000000
 #define MAX_FIELD_STEM_LENGTH 63U
 
 struct field_name {
@@ -123,13 +123,12 @@ static void print_environment(FILE *file, const struct trace_info *info, bool ha
 
 static void print_clock(FILE *file, int64_t offset_ns)
 {
-    /* Only the seconds may be negative. */
-    const int64_t rest_ns = (offset_ns % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND;
+    const struct split_time offset = split_time(offset_ns);
 
     fprintf(file,
-            "\nclock {\n    name = monotonic;\n    freq = %d;\n    offset_s = %" PRId64 ";\n"
-            "    offset = %" PRId64 ";\n    absolute = true;\n};\n",
-            NS_PER_SECOND, (offset_ns - rest_ns) / NS_PER_SECOND, rest_ns);
+            "\nclock {\n    name = monotonic;\n    freq = %" PRIu64 ";\n"
+            "    offset_s = %" PRId64 ";\n    offset = %" PRIu32 ";\n    absolute = true;\n};\n",
+            NS_PER_S, offset.seconds, offset.rest_ns);
 }
 
 static bool is_letter_or_digit(char c)

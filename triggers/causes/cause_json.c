@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/store/fields.h"
 
@@ -28,7 +29,8 @@ static void add_split(json_t *cause, const struct evidence *evidence)
 
     for (size_t i = 0; i < STATE_COUNT; i++)
         add_share(cause, state_names[i], timeline->state_ns[i], evidence->duration_ns);
-    add_share(cause, "unaccounted", excess(evidence->duration_ns, timeline_accounted_ns(timeline)),
+    add_share(cause, "unaccounted",
+              minus_or_zero(evidence->duration_ns, timeline_accounted_ns(timeline)),
               evidence->duration_ns);
     json_object_set_new(cause, "source", json_string(timeline->source));
     if (evidence->stolen_ns != 0)

@@ -2,6 +2,7 @@
  * A timeline without perf. Sightings say when the thread was blocked and when runnable, and the
  * scheduler's counters divide the runnable time into running and waiting.
  */
+#include "triggers/base/arithmetic.h"
 #include "triggers/causes/evidence.h"
 
 /* A sighting stands for no more than this many intervals, unless the counters vouch for it. */
@@ -41,16 +42,17 @@ static void divide_runnable(struct timeline *timeline, const struct stall_window
 {
     const struct task_reading *first = &window->stall->sightings[0].reading;
     const struct task_reading *last = last_reading(window, count);
-    const uint64_t late_ns = excess(last->time_ns, window->to_ns);
+    const uint64_t late_ns = minus_or_zero(last->time_ns, window->to_ns);
     const uint64_t runnable_ns = timeline->state_ns[STATE_ON_CPU];
-    const uint64_t on_cpu_ns = lesser(runnable_ns, excess(last->run_ns, first->run_ns + late_ns));
-    uint64_t waiting_ns = excess(last->wait_ns, first->wait_ns + late_ns);
+    const uint64_t on_cpu_ns =
+        lesser(runnable_ns, minus_or_zero(last->run_ns, first->run_ns + late_ns));
+    uint64_t waiting_ns = minus_or_zero(last->wait_ns, first->wait_ns + late_ns);
 
     /* A wait that goes on is not counted yet: it is what running cannot explain. */
     if (last->time_ns <= window->to_ns && last->is_runnable && last->turns != 0)
-        waiting_ns =
-            greater(waiting_ns, excess(excess(runnable_ns, window->to_ns - last->time_ns),
-                                       on_cpu_ns + window->host->sampler->machine.tick_ns));
+        waiting_ns = greater(
+            waiting_ns, minus_or_zero(minus_or_zero(runnable_ns, window->to_ns - last->time_ns),
+                                      on_cpu_ns + window->host->sampler->machine.tick_ns));
     timeline->state_ns[STATE_ON_CPU] = on_cpu_ns;
     timeline->state_ns[STATE_WAITING] = lesser(waiting_ns, runnable_ns - on_cpu_ns);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/sampling/followed.h"
 
 void evidence_clear(struct evidence *evidence, uint64_t duration_ns, const char *lack)
@@ -75,7 +76,7 @@ static struct fault_count recorded_faults(const struct stall_window *window, uin
 
     return (struct fault_count){since_ns < window->to_ns, since_ns <= window->from_ns,
                                 counting.count, major,
-                                excess(window->to_ns, greater(since_ns, window->from_ns))};
+                                minus_or_zero(window->to_ns, greater(since_ns, window->from_ns))};
 }
 
 static void gather_faults(struct evidence *evidence, const struct stall_window *window)
@@ -89,12 +90,12 @@ static void gather_faults(struct evidence *evidence, const struct stall_window *
 
     const struct task_reading *first = &window->stall->sightings[0].reading;
     const struct task_reading *last = &window->stall->sightings[count - 1].reading;
-    const uint64_t minor = excess(last->minor_faults, first->minor_faults);
+    const uint64_t minor = minus_or_zero(last->minor_faults, first->minor_faults);
 
     if (!faults->is_known || minor > faults->minor)
         *faults =
             (struct fault_count){true, false, minor, faults->major, last->time_ns - first->time_ns};
-    faults->major = greater(faults->major, excess(last->major_faults, first->major_faults));
+    faults->major = greater(faults->major, minus_or_zero(last->major_faults, first->major_faults));
 }
 
 static uint64_t on_cpu_between(const struct timeline *timeline, uint64_t from_ns, uint64_t to_ns)
@@ -105,7 +106,8 @@ static uint64_t on_cpu_between(const struct timeline *timeline, uint64_t from_ns
         const struct stretch *stretch = &timeline->stretches[i];
 
         if (stretch->state == STATE_ON_CPU)
-            sum_ns += excess(lesser(stretch->to_ns, to_ns), greater(stretch->from_ns, from_ns));
+            sum_ns +=
+                minus_or_zero(lesser(stretch->to_ns, to_ns), greater(stretch->from_ns, from_ns));
     }
     return sum_ns;
 }
@@ -125,8 +127,9 @@ static uint64_t stolen_time_ns(const struct timeline *timeline, const struct sta
 
     if (last->turns == 0)
         return 0;
-    return excess(on_cpu_between(timeline, first->time_ns, last->time_ns),
-                  excess(last->run_ns, first->run_ns) + window->host->sampler->machine.tick_ns);
+    return minus_or_zero(on_cpu_between(timeline, first->time_ns, last->time_ns),
+                         minus_or_zero(last->run_ns, first->run_ns) +
+                             window->host->sampler->machine.tick_ns);
 }
 
 static void gather_samples(struct evidence *evidence, const struct stall_window *window)

@@ -104,10 +104,4 @@ static inline uint64_t greater(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-/* a - b, or 0. */
-static inline uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 #endif

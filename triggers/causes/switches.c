@@ -1,4 +1,5 @@
 /* A timeline from the kernel's record of a thread's context switches, read newest first. */
+#include "triggers/base/arithmetic.h"
 #include "triggers/causes/evidence.h"
 
 /* A major fault is reported when it is complete: this soon after the block that it caused. */
@@ -36,7 +37,8 @@ static uint64_t woken_by_sightings(const struct stall *stall, uint64_t from_ns, 
         if (seen->is_runnable)
             woken_ns = lesser(woken_ns, seen->time_ns);
         if (next->time_ns > to_ns && next->turns == seen->turns + 1)
-            woken_ns = lesser(woken_ns, excess(to_ns, excess(next->wait_ns, seen->wait_ns)));
+            woken_ns =
+                lesser(woken_ns, minus_or_zero(to_ns, minus_or_zero(next->wait_ns, seen->wait_ns)));
     }
     return greater(woken_ns, from_ns);
 }
@@ -45,7 +47,7 @@ static void add_block(struct walk *walk, uint64_t from_ns, int32_t cpu)
 {
     const struct stall_window *window = walk->window;
     const uint64_t length_ns =
-        excess(lesser(walk->until_ns, window->to_ns), greater(from_ns, window->from_ns));
+        minus_or_zero(lesser(walk->until_ns, window->to_ns), greater(from_ns, window->from_ns));
     struct timeline *timeline = walk->timeline;
     uint64_t woken_ns = walk->until_ns;
 
@@ -126,10 +128,10 @@ static void add_time_before_attaching(struct timeline *timeline, const struct st
     const struct followed *thread = window->thread;
     const struct task_reading *first = &thread->first;
     const uint64_t gap_ns =
-        excess(lesser(thread->events.opened_ns, window->to_ns), window->from_ns);
+        minus_or_zero(lesser(thread->events.opened_ns, window->to_ns), window->from_ns);
 
     if (first->turns != 0 && !first->is_runnable)
-        timeline->state_ns[STATE_BLOCKED] += excess(gap_ns, first->run_ns + first->wait_ns);
+        timeline->state_ns[STATE_BLOCKED] += minus_or_zero(gap_ns, first->run_ns + first->wait_ns);
 }
 
 void timeline_from_switches(struct timeline *timeline, const struct stall_window *window)

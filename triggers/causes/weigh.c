@@ -1,5 +1,7 @@
 #include "triggers/causes/weigh.h"
 
+#include "triggers/base/arithmetic.h"
+
 /* The usual fault costs several times the cheapest that the monitor has timed. */
 #define USUAL_FAULT_FACTOR 4U
 /* Clearing a huge page, or one that the hypervisor has to find first. */
@@ -67,7 +69,8 @@ struct ruling evidence_weigh(const struct evidence *evidence, enum replay_findin
 {
     const struct timeline *timeline = &evidence->timeline;
     const enum thread_state state = timeline_longest_state(timeline);
-    const uint64_t unaccounted_ns = excess(evidence->duration_ns, timeline_accounted_ns(timeline));
+    const uint64_t unaccounted_ns =
+        minus_or_zero(evidence->duration_ns, timeline_accounted_ns(timeline));
 
     if (replay == REPLAY_SLOW)
         return (struct ruling){VERDICT_ARGUMENTS, NULL};

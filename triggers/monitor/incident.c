@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_kernel.h"
@@ -57,13 +58,13 @@ static void count_memory(struct monitor *monitor, struct pending_incident *incid
 static void begin_history(const struct round *round, struct pending_incident *incident)
 {
     const struct seen_breach *breach = &incident->breach;
-    const uint64_t begin_ticks = ticks_minus(breach->end_ticks, breach->duration_ticks);
+    const uint64_t begin_ticks = minus_or_zero(breach->end_ticks, breach->duration_ticks);
     struct history *history = &incident->history;
 
     history->from_ticks =
-        ticks_minus(begin_ticks, timebase_ticks(&round->timebase, incident->rule->before_ns));
+        minus_or_zero(begin_ticks, timebase_ticks(&round->timebase, incident->rule->before_ns));
     history->to_ticks =
-        ticks_plus(breach->end_ticks, timebase_ticks(&round->timebase, incident->rule->after_ns));
+        plus_or_max(breach->end_ticks, timebase_ticks(&round->timebase, incident->rule->after_ns));
     history_collect(history, round->host->segment);
     if (breach->caller_pc != 0 && history->areas[breach->thread_index].is_overrun)
         add_relaxed(&round->host->segment->header->losses[LOSS_FROZEN_RING], 1);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/causes/cause_json.h"
 #include "triggers/causes/legs.h"
 #include "triggers/monitor/incident_kernel.h"
@@ -23,7 +24,7 @@ struct stall_window breach_window(const struct round *round, const struct seen_b
     };
 
     window.from_ns =
-        excess(window.to_ns, timebase_duration_ns(&round->timebase, breach->duration_ticks));
+        minus_or_zero(window.to_ns, timebase_duration_ns(&round->timebase, breach->duration_ticks));
     if (window.thread)
         window.stall = stall_find(host, window.thread, breach->end_ticks - breach->duration_ticks);
     return window;
@@ -184,6 +185,6 @@ void incident_cause_describe(const struct pending_incident *incident, json_t *js
     if (sum_ns != 0)
         json_object_set_new(
             cause, largest,
-            count_json(
-                excess(field_count(cause, largest) + field_count(json, "duration_ns"), sum_ns)));
+            count_json(minus_or_zero(field_count(cause, largest) + field_count(json, "duration_ns"),
+                                     sum_ns)));
 }

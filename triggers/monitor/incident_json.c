@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/monitor/incident_in_flight.h"
 #include "triggers/segments/decode.h"
 #include "triggers/segments/locate.h"
@@ -80,7 +81,7 @@ static void add_stages(json_t *json, const struct round *round,
                        const struct pending_incident *incident)
 {
     const struct seen_breach *breach = &incident->breach;
-    const uint64_t begin_ticks = ticks_minus(breach->end_ticks, breach->duration_ticks);
+    const uint64_t begin_ticks = minus_or_zero(breach->end_ticks, breach->duration_ticks);
     json_t *stages = json_array();
 
     for (uint32_t i = 0; i < breach->stage_count; i++) {
@@ -115,7 +116,7 @@ static void add_operation(json_t *json, const struct round *round,
                    : (struct thread_identity){.tid = breach->begin_tid});
     json_object_set_new(
         began, "time",
-        time_json(&round->timebase, ticks_minus(breach->end_ticks, breach->duration_ticks)));
+        time_json(&round->timebase, minus_or_zero(breach->end_ticks, breach->duration_ticks)));
     json_object_set_new(json, "id", json_string(operation_key_text(&breach->key).chars));
     json_object_set_new(json, "began", began);
     if (breach->stage_count != 0)
@@ -165,10 +166,10 @@ json_t *incident_history_json(const struct round *round, const struct pending_in
                               const struct history_summary *summary)
 {
     const struct seen_breach *breach = &incident->breach;
-    const uint64_t begin_ticks = ticks_minus(breach->end_ticks, breach->duration_ticks);
+    const uint64_t begin_ticks = minus_or_zero(breach->end_ticks, breach->duration_ticks);
     const uint64_t before_ticks =
-        summary->first_ticks != 0 ? ticks_minus(begin_ticks, summary->first_ticks) : 0;
-    const uint64_t after_ticks = ticks_minus(summary->last_ticks, breach->end_ticks);
+        summary->first_ticks != 0 ? minus_or_zero(begin_ticks, summary->first_ticks) : 0;
+    const uint64_t after_ticks = minus_or_zero(summary->last_ticks, breach->end_ticks);
 
     return json_pack("{so so so so so}", "before_ns",
                      count_json(timebase_duration_ns(&round->timebase, before_ticks)), "after_ns",

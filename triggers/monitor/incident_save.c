@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_json.h"
@@ -96,7 +97,7 @@ static void act(const struct round *round, const struct pending_incident *incide
         .rule = incident->rule,
         .segment = round->host->segment,
         .host_lives = round->host->lives,
-        .begin_ticks = ticks_minus(incident->breach.end_ticks, incident->breach.duration_ticks),
+        .begin_ticks = minus_or_zero(incident->breach.end_ticks, incident->breach.duration_ticks),
         .incident = json,
         .path = path,
     };

@@ -15,6 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/proc.h"
 #include "triggers/segments/locate.h"
@@ -245,7 +246,7 @@ void incident_subject_gather(struct round *round, struct pending_incident *incid
     const struct seen_breach *breach = &incident->breach;
     const struct call call = {round->host->segment, breach,
                               round->host->segment->probes[breach->probe_index],
-                              ticks_minus(breach->end_ticks, breach->duration_ticks)};
+                              minus_or_zero(breach->end_ticks, breach->duration_ticks)};
 
     if (!call.probe->is_family)
         return;

@@ -2,6 +2,7 @@
 
 #include "tracker/common/conditions.h"
 #include "tracker/common/policy.h"
+#include "triggers/base/arithmetic.h"
 #include "triggers/monitor/incident.h"
 #include "triggers/monitor/incident_cause.h"
 #include "triggers/monitor/incident_manual.h"
@@ -61,8 +62,8 @@ uint64_t judge_warm_ticks(const struct round *round, const struct rule *rule)
 {
     if (rule->warmup_ns == 0)
         return 0;
-    return ticks_plus(round->host->segment->process.created.ticks,
-                      timebase_ticks(&round->timebase, rule->warmup_ns));
+    return plus_or_max(round->host->segment->process.created.ticks,
+                       timebase_ticks(&round->timebase, rule->warmup_ns));
 }
 
 bool judge_meets(const struct round *round, const struct seen_breach *breach,
@@ -80,7 +81,7 @@ static uint64_t badness_ns(const struct round *round, const struct seen_breach *
 {
     const uint64_t duration_ns = timebase_duration_ns(&round->timebase, breach->duration_ticks);
 
-    return judge_is_early(rule, breach, limit_ns) ? ticks_minus(2 * rule->period_ns, duration_ns)
+    return judge_is_early(rule, breach, limit_ns) ? minus_or_zero(2 * rule->period_ns, duration_ns)
                                                   : duration_ns;
 }
 
@@ -135,8 +136,8 @@ static uint64_t broken_limit_ns(const struct round *round, const struct seen_bre
 static bool was_counted(const struct round *round, const struct seen_breach *breach,
                         const struct rule *rule)
 {
-    const uint64_t deadline_ticks = ticks_plus(breach->end_ticks - breach->duration_ticks,
-                                               limit_ticks(round, rule->timeout_ns));
+    const uint64_t deadline_ticks = plus_or_max(breach->end_ticks - breach->duration_ticks,
+                                                limit_ticks(round, rule->timeout_ns));
 
     return rule->count > 1 && rule->timeout_ns != 0 &&
            deadline_ticks <= earlier(breach->end_ticks, round->host->timeouts_judged_ticks);

@@ -1,14 +1,15 @@
 #include "triggers/monitor/limiter.h"
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/segments/timebase.h"
 
 static bool take_from_burst(struct limiter *limiter, const struct rule *rule, uint64_t time_ns)
 {
-    const uint64_t owed_ns = ticks_minus(limiter->repaid_at_ns, time_ns);
+    const uint64_t owed_ns = minus_or_zero(limiter->repaid_at_ns, time_ns);
 
     if (owed_ns / rule->cooldown_ns + (owed_ns % rule->cooldown_ns != 0) >= rule->burst)
         return false;
-    limiter->repaid_at_ns = ticks_plus(time_ns + owed_ns, rule->cooldown_ns);
+    limiter->repaid_at_ns = plus_or_max(time_ns + owed_ns, rule->cooldown_ns);
     return true;
 }
 

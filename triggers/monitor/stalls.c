@@ -1,5 +1,6 @@
 #include "triggers/monitor/stalls.h"
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/stacks/stacks.h"
 
 /* A timeout's incident is saved at once, so its samples must be taken ahead of it. */
@@ -81,7 +82,7 @@ static uint64_t look_at_all(void *context)
 
     for (const struct watched *host = monitor->hosts; host; host = host->next)
         due_ns = earlier(due_ns, look(host));
-    return ticks_minus(due_ns, clock_monotonic_ns());
+    return minus_or_zero(due_ns, clock_monotonic_ns());
 }
 
 void stalls_prepare(struct monitor *monitor)

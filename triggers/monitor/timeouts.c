@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/segments/freezing.h"
 #include "triggers/segments/openings.h"
@@ -37,7 +38,7 @@ static void note_item(const struct open_item *item, void *context)
 
     for (uint32_t i = 0; i < rules->count; i++) {
         const ptrdiff_t rule = rules->matches[i].state - look->round->monitor->rule_states;
-        uint64_t deadline = ticks_plus(item->begin_ticks, look->timeout_ticks[rule]);
+        uint64_t deadline = plus_or_max(item->begin_ticks, look->timeout_ticks[rule]);
 
         if (deadline < look->warm_ticks[rule])
             deadline = look->warm_ticks[rule];

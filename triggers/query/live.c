@@ -133,7 +133,7 @@ static void read_process(struct live_process *process, struct segment *segment,
     const struct timebase now = timebase_now(segment->process.clock_source);
     const struct live_process *before = find_process(last, segment->process.identity);
     const uint64_t age_ns =
-        timebase_duration_ns(&now, ticks_minus(now.anchor.ticks, segment->process.created.ticks));
+        timebase_duration_ns(&now, minus_or_zero(now.anchor.ticks, segment->process.created.ticks));
 
     process->identity = segment->process.identity;
     process->name = must_strdup(segment->process.name);

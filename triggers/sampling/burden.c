@@ -5,6 +5,7 @@
  */
 #include "triggers/sampling/burden.h"
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/sampling/followed.h"
 
 #define TURN_COST_NS 3000U /* a switch out and a switch in */
@@ -30,8 +31,8 @@ static uint64_t total_load_limit(const struct sampler *sampler)
 
 static uint64_t cost_ns(struct event_counts now, struct event_counts before)
 {
-    return ticks_minus(now.turns, before.turns) * TURN_COST_NS +
-           ticks_minus(now.faults, before.faults) * FAULT_COST_NS;
+    return minus_or_zero(now.turns, before.turns) * TURN_COST_NS +
+           minus_or_zero(now.faults, before.faults) * FAULT_COST_NS;
 }
 
 static uint64_t load_of(uint64_t spent_ns, uint64_t elapsed_ns)
@@ -80,7 +81,7 @@ static void shed(struct sampled_host *host, struct followed *thread, struct even
         thread_events_close(&thread->events, &host->sampler->machine);
         thread->perf_error = PERF_SHED;
     }
-    add_debt(&burden->barred_ns, ticks_minus(burden->paid_ns, now_ns), now_ns);
+    add_debt(&burden->barred_ns, minus_or_zero(burden->paid_ns, now_ns), now_ns);
     burden->paid_ns = now_ns;
     burden->is_shed = true;
     burden->seen = task_read(host->pid, thread->tid);

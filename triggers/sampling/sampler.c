@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/sampling/burden.h"
 #include "triggers/sampling/followed.h"
@@ -219,7 +220,7 @@ void sampled_host_tidy(struct sampled_host *host, uint64_t judged_ns)
     }
     burden_review(host, judged_ns);
     if (judged_ns >= host->tidy_due_ns) {
-        followed_tidy(host, ticks_minus(judged_ns, KEEP_THREAD_NS));
+        followed_tidy(host, minus_or_zero(judged_ns, KEEP_THREAD_NS));
         host->tidy_due_ns = judged_ns + KEEP_THREAD_NS / 4;
     }
     rest(host->sampler, judged_ns);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tracker/common/conditions.h"
+#include "triggers/base/arithmetic.h"
 #include "triggers/segments/decode.h"
 #include "triggers/segments/timebase.h"
 
@@ -91,7 +92,7 @@ bool opening_copy(const struct segment *segment, const struct open_item *item, u
         .thread_index = item->thread_index,
         .meta = meta_make(item->kind, item->probe_index, 0),
         .end_ticks = now_ticks,
-        .duration_ticks = ticks_minus(now_ticks, item->begin_ticks),
+        .duration_ticks = minus_or_zero(now_ticks, item->begin_ticks),
     };
     if (item->kind != RECORD_LAP) {
         const struct opening opening = *opening_of(segment, item);

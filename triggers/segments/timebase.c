@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "triggers/base/arithmetic.h"
+
 #define FIRST_WINDOW_NS NS_PER_MS
 #define WINDOW_NS NS_PER_S
 
@@ -70,8 +72,8 @@ uint64_t timebase_monotonic_ns(const struct timebase *timebase, uint64_t ticks)
     const struct clock_anchor *anchor = &timebase->anchor;
 
     if (ticks <= anchor->ticks)
-        return ticks_minus(anchor->monotonic_ns,
-                           timebase_duration_ns(timebase, anchor->ticks - ticks));
+        return minus_or_zero(anchor->monotonic_ns,
+                             timebase_duration_ns(timebase, anchor->ticks - ticks));
 
     const uint64_t time_ns =
         anchor->monotonic_ns + timebase_duration_ns(timebase, ticks - anchor->ticks);

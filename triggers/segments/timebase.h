@@ -29,14 +29,4 @@ uint64_t cpu_time_ns(void);
 int64_t timebase_unix_ns(const struct timebase *timebase, uint64_t ticks);
 uint64_t timebase_ticks(const struct timebase *timebase, uint64_t duration_ns);
 
-static inline uint64_t ticks_plus(uint64_t ticks, uint64_t more)
-{
-    return ticks + more < ticks ? UINT64_MAX : ticks + more;
-}
-
-static inline uint64_t ticks_minus(uint64_t ticks, uint64_t less)
-{
-    return ticks > less ? ticks - less : 0;
-}
-
 #endif

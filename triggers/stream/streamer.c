@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
 #include "triggers/segments/decode.h"
 #include "triggers/stream/chunk.h"
@@ -73,7 +74,7 @@ uint64_t streamer_flush(struct streamer *streamer)
 void streamer_keep_time(struct streamer *streamer, uint64_t now_ns)
 {
     const uint64_t opened_ns = streamer->chunk.opened_ns;
-    const uint64_t age_ns = ticks_minus(now_ns, opened_ns);
+    const uint64_t age_ns = minus_or_zero(now_ns, opened_ns);
 
     if (opened_ns != 0 && age_ns >= MIN_CHUNK_AGE_NS &&
         (age_ns >= MAX_CHUNK_AGE_NS ||

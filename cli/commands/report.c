@@ -8,9 +8,9 @@
 
 #include "cli/command.h"
 #include "cli/report/report.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 #define DEFAULT_REPORT "slowtrap-report.html"
 

@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/recorders.h"
 #include "triggers/base/memory.h"
-#include "triggers/monitor/incident_manual.h"
+#include "triggers/monitor/incident/manual.h"
 
 #define MONITOR_PATIENCE_NS (3 * NS_PER_S)
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 
 #define MAX_POINTS 2000U
 #define POINTS_BETWEEN_THINNINGS 8000U

@@ -6,10 +6,10 @@
 
 #include "cli/views/cause.h"
 #include "cli/views/phrases.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
 #include "triggers/query/facets.h"
-#include "triggers/store/fields.h"
 
 static char *group_of(const json_t *incident)
 {

@@ -5,9 +5,9 @@
 
 #include "cli/report/cloud.h"
 #include "cli/report/page.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/query/source.h"
-#include "triggers/store/fields.h"
 
 /* Programs may give one probe's values different names. */
 #define MAX_VALUE_NAMES (2 * MAX_VALUES)

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "triggers/store/fields.h"
+#include "triggers/base/json_fields.h"
 
 /* Returns the index of an equal item, which it appends if there is none. */
 static size_t intern(json_t *items, json_t *indexes, json_t *item)

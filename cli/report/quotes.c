@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 #define CONTEXT_LINES 3U
 #define MAX_FILES 500U

@@ -9,8 +9,8 @@
 #include "cli/report/timeline.h"
 #include "cli/views/stats_table.h"
 #include "probes/slowtrap.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 
 /* These keep a report small enough to attach to a bug. */
 #define MAX_INCIDENTS 500U

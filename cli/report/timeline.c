@@ -7,9 +7,9 @@
 
 #include "cli/report/slices.h"
 #include "cli/views/phrases.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/export/pending.h"
-#include "triggers/store/fields.h"
 #include "triggers/trace/reader.h"
 
 struct timeline {

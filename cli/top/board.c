@@ -6,8 +6,8 @@
 #include "cli/top/columns.h"
 #include "cli/views/phrases.h"
 #include "tracker/common/glob.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/stats_json.h"
 
 #define MIN_NAME_WIDTH 10U

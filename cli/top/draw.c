@@ -5,8 +5,8 @@
 #include "cli/top/terminal.h"
 #include "cli/views/phrases.h"
 #include "cli/views/stats_table.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 
 #define PANE_SHARE 7U /* of the rows, for each of the lower panes */
 

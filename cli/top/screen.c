@@ -6,8 +6,8 @@
 #include "cli/top/state.h"
 #include "cli/top/terminal.h"
 #include "cli/views/incident.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 
 static void keep_incident(const struct incident *incident, void *context)
 {

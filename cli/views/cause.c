@@ -6,9 +6,9 @@
 
 #include "cli/views/phrases.h"
 #include "cli/views/section.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 #define SHOWN_FUNCTIONS 3U
 

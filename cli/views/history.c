@@ -5,8 +5,8 @@
 
 #include "cli/views/phrases.h"
 #include "cli/views/section.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 #include "triggers/trace/reader.h"
 
 #define SHOWN_EVENTS 8U

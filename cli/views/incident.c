@@ -12,9 +12,9 @@
 #include "cli/views/section.h"
 #include "cli/views/stack.h"
 #include "cli/views/stages.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 #define SHOWN_IN_FLIGHT 12U
 

@@ -4,8 +4,8 @@
 
 #include "cli/views/phrases.h"
 #include "cli/views/section.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 #define SHOWN_INTERRUPTS 3U
 

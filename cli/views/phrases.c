@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "cli/views/stats_table.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/json_write.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/reading.h"
 
 /* More than any probe has; it bounds the work that a made-up file can cause. */

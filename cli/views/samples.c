@@ -6,8 +6,8 @@
 
 #include "cli/views/phrases.h"
 #include "cli/views/stack.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 #define MAX_MERGED 256U
 #define MAX_DEPTH 512U

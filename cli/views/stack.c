@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "cli/views/phrases.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 /* A longer name is printed whole, but does not widen the column. */
 #define MAX_FUNCTION_COLUMNS 32U

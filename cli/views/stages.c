@@ -6,8 +6,8 @@
 
 #include "cli/views/phrases.h"
 #include "cli/views/section.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 #define NAME_COLUMNS 12U
 #define DURATION_COLUMNS 8U

@@ -6,10 +6,10 @@
 
 #include <cmocka.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/causes/weigh.h"
 #include "triggers/kernel/account.h"
-#include "triggers/store/fields.h"
 
 enum {
     SLOW = 10,

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "triggers/base/arithmetic.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 
 #define MAX_FUNCTIONS 5U
 

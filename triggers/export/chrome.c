@@ -7,13 +7,13 @@
 #include <stdlib.h>
 
 #include "triggers/base/arithmetic.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/export/chrome_events.h"
 #include "triggers/export/export.h"
 #include "triggers/export/pending.h"
 #include "triggers/query/scan.h"
 #include "triggers/query/source.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/reading.h"
 
 /* The tid of a name that stands for the process. */

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/export/export.h"
 #include "triggers/query/source.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/histogram.h"
 
 /* A semicolon would start another frame. */

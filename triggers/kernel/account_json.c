@@ -1,6 +1,6 @@
 /* docs/kernel.md describes these fields. */
+#include "triggers/base/json_fields.h"
 #include "triggers/kernel/account.h"
-#include "triggers/store/fields.h"
 
 #define LISTED_INTERRUPTS 5U
 #define DEADLINE_PRIORITY (-101)

@@ -5,7 +5,7 @@
 
 #include "triggers/base/memory.h"
 #include "triggers/monitor/discovery.h"
-#include "triggers/monitor/publish.h"
+#include "triggers/monitor/publish/publish.h"
 #include "triggers/monitor/replays.h"
 #include "triggers/sampling/sampler.h"
 #include "triggers/segments/tallies.h"

@@ -10,7 +10,7 @@
 #include "tracker/common/folder.h"
 #include "triggers/base/memory.h"
 #include "triggers/monitor/leftovers.h"
-#include "triggers/monitor/publish.h"
+#include "triggers/monitor/publish/publish.h"
 #include "triggers/monitor/spare.h"
 #include "triggers/sampling/sampler.h"
 #include "triggers/store/files.h"

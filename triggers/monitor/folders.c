@@ -12,7 +12,7 @@
 #include "triggers/base/memory.h"
 #include "triggers/monitor/discovery.h"
 #include "triggers/monitor/leftovers.h"
-#include "triggers/monitor/publish.h"
+#include "triggers/monitor/publish/publish.h"
 #include "triggers/store/files.h"
 
 #define REVIEW_INTERVAL_NS (500 * NS_PER_MS)

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "triggers/base/decimal.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/rules/words.h"
-#include "triggers/store/fields.h"
 
 /* A magnitude is 0 for zero, or its sign times the sum of this and its power of ten. */
 #define UNIT_MAGNITUDE 10000

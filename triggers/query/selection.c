@@ -7,8 +7,8 @@
 
 #include "tracker/common/clock.h"
 #include "tracker/common/glob.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/rules/duration.h"
-#include "triggers/store/fields.h"
 
 /* Leaves room to add a fraction, and an offset from UTC. */
 #define MAX_UNIX_SECONDS (INT64_MAX / (int64_t)NS_PER_S - 1000000)

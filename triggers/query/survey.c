@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/query/scan.h"
 #include "triggers/query/source.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/reading.h"
 #include "triggers/store/stats_json.h"
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/files.h"
 #include "triggers/store/internal.h"
 

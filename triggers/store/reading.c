@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/files.h"
 #include "triggers/store/internal.h"
 

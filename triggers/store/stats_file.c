@@ -9,9 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/json_write.h"
 #include "triggers/base/memory.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/files.h"
 #include "triggers/store/internal.h"
 #include "triggers/store/reading.h"

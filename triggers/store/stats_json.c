@@ -1,8 +1,8 @@
 #include "triggers/store/stats_json.h"
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/text.h"
-#include "triggers/store/fields.h"
 
 static const struct {
     const char *key;

@@ -4,7 +4,7 @@
 
 #include "triggers/causes/evidence.h"
 #include "triggers/causes/verdict.h"
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 
 /*
  * Cheap enough for every breach of a storm: it only reads memory. `replay` is what is known of the

@@ -1,11 +1,11 @@
-#include "triggers/monitor/incident_replay.h"
+#include "triggers/monitor/incident/replay.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/replay/program.h"
 #include "triggers/segments/tallies.h"
-#include "triggers/store/fields.h"
 #include "triggers/store/files.h"
 
 #define PROGRAM_FILE "reproduce.c"

@@ -1,16 +1,16 @@
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 
 #include <stdlib.h>
 
 #include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
-#include "triggers/monitor/incident_cause.h"
-#include "triggers/monitor/incident_kernel.h"
-#include "triggers/monitor/incident_replay.h"
-#include "triggers/monitor/incident_samples.h"
-#include "triggers/monitor/incident_save.h"
-#include "triggers/monitor/incident_stack.h"
-#include "triggers/monitor/incident_subject.h"
+#include "triggers/monitor/incident/cause.h"
+#include "triggers/monitor/incident/kernel.h"
+#include "triggers/monitor/incident/replay.h"
+#include "triggers/monitor/incident/samples.h"
+#include "triggers/monitor/incident/save.h"
+#include "triggers/monitor/incident/stack.h"
+#include "triggers/monitor/incident/subject.h"
 #include "triggers/monitor/replays.h"
 
 /* Beyond this, incidents are saved before their `after` has passed. */

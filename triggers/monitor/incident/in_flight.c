@@ -1,11 +1,11 @@
-#include "triggers/monitor/incident_in_flight.h"
+#include "triggers/monitor/incident/in_flight.h"
 
 #include <stdlib.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
-#include "triggers/monitor/incident_json.h"
+#include "triggers/monitor/incident/json.h"
 #include "triggers/segments/openings.h"
-#include "triggers/store/fields.h"
 
 #define MAX_LISTED 100U /* of each kind, so that many operations cannot hide a span */
 

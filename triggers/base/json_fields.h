@@ -1,6 +1,6 @@
 /* Fields of untrusted JSON objects. One that is absent or of another type reads as the default. */
-#ifndef TRIGGERS_STORE_FIELDS_H
-#define TRIGGERS_STORE_FIELDS_H
+#ifndef TRIGGERS_BASE_JSON_FIELDS_H
+#define TRIGGERS_BASE_JSON_FIELDS_H
 
 #include <jansson.h>
 #include <stdbool.h>

@@ -1,15 +1,15 @@
-#include "triggers/monitor/incident_kernel.h"
+#include "triggers/monitor/incident/kernel.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/base/proc.h"
 #include "triggers/kernel/account.h"
-#include "triggers/monitor/incident_cause.h"
+#include "triggers/monitor/incident/cause.h"
 #include "triggers/segments/locate.h"
-#include "triggers/store/fields.h"
 
 #define MAX_OWN_THREADS 64U
 /* In records that are looked at. */

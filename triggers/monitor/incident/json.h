@@ -2,7 +2,7 @@
 #ifndef TRIGGERS_MONITOR_INCIDENT_JSON_H
 #define TRIGGERS_MONITOR_INCIDENT_JSON_H
 
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 #include "triggers/segments/history_trace.h"
 
 /* A new object with all that the breach's record says. */

@@ -2,7 +2,7 @@
 #ifndef TRIGGERS_MONITOR_INCIDENT_STACK_H
 #define TRIGGERS_MONITOR_INCIDENT_STACK_H
 
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 
 /* Unwinds now, while the host may still be asked for its modules, or its thread is still stuck. */
 void incident_stack_gather(struct round *round, struct pending_incident *incident);

@@ -2,7 +2,7 @@
 #ifndef TRIGGERS_MONITOR_INCIDENT_SUBJECT_H
 #define TRIGGERS_MONITOR_INCIDENT_SUBJECT_H
 
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 
 /* Sets the incident's `subject`, or notes that it is missing. The evidence perishes quickly. */
 void incident_subject_gather(struct round *round, struct pending_incident *incident);

@@ -1,4 +1,4 @@
-#include "triggers/monitor/publish.h"
+#include "triggers/monitor/publish/publish.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #define TRIGGERS_MONITOR_INCIDENT_KERNEL_H
 
 #include "triggers/causes/evidence.h"
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 #include "triggers/trace/writer.h"
 
 /* Starts or ends the recording, as the monitor's rules ask. */

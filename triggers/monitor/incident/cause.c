@@ -1,14 +1,14 @@
-#include "triggers/monitor/incident_cause.h"
+#include "triggers/monitor/incident/cause.h"
 
 #include <string.h>
 
 #include "triggers/base/arithmetic.h"
+#include "triggers/base/json_fields.h"
 #include "triggers/causes/cause_json.h"
 #include "triggers/causes/legs.h"
-#include "triggers/monitor/incident_kernel.h"
+#include "triggers/monitor/incident/kernel.h"
 #include "triggers/sampling/followed.h"
 #include "triggers/sampling/stall.h"
-#include "triggers/store/fields.h"
 
 #define MOVED "it moved between threads, and is not known to have spent most of its time on one"
 

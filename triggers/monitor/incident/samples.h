@@ -2,7 +2,7 @@
 #ifndef TRIGGERS_MONITOR_INCIDENT_SAMPLES_H
 #define TRIGGERS_MONITOR_INCIDENT_SAMPLES_H
 
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 
 /* After incident_stack_gather(), if the rule has that action. Does as the rule's actions ask. */
 void incident_samples_gather(struct round *round, struct pending_incident *incident);

@@ -1,4 +1,4 @@
-#include "triggers/monitor/incident_manual.h"
+#include "triggers/monitor/incident/manual.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,9 +6,9 @@
 #include <time.h>
 
 #include "triggers/base/memory.h"
-#include "triggers/monitor/incident_json.h"
-#include "triggers/monitor/incident_save.h"
-#include "triggers/monitor/incident_stack.h"
+#include "triggers/monitor/incident/json.h"
+#include "triggers/monitor/incident/save.h"
+#include "triggers/monitor/incident/stack.h"
 #include "triggers/segments/locate.h"
 
 static char rule_name[] = "manual";

@@ -6,7 +6,7 @@
 #include "tracker/common/policy.h"
 #include "triggers/base/memory.h"
 #include "triggers/monitor/follow.h"
-#include "triggers/monitor/publish.h"
+#include "triggers/monitor/publish/publish.h"
 #include "triggers/segments/freezing.h"
 
 /* A glob may well match probes that lack the value, so only a probe that is spelt out counts. */

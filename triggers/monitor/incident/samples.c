@@ -1,17 +1,17 @@
-#include "triggers/monitor/incident_samples.h"
+#include "triggers/monitor/incident/samples.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "triggers/base/json_fields.h"
 #include "triggers/base/memory.h"
 #include "triggers/causes/cause_json.h"
-#include "triggers/monitor/incident_cause.h"
+#include "triggers/monitor/incident/cause.h"
 #include "triggers/monitor/stalls.h"
 #include "triggers/sampling/all_threads.h"
 #include "triggers/segments/locate.h"
 #include "triggers/segments/space.h"
 #include "triggers/stacks/modules.h"
-#include "triggers/store/fields.h"
 
 struct incident_samples {
     uint64_t begin_ns;

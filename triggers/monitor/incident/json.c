@@ -1,13 +1,13 @@
-#include "triggers/monitor/incident_json.h"
+#include "triggers/monitor/incident/json.h"
 
 #include <string.h>
 
 #include "triggers/base/arithmetic.h"
-#include "triggers/monitor/incident_in_flight.h"
+#include "triggers/base/json_fields.h"
+#include "triggers/monitor/incident/in_flight.h"
 #include "triggers/segments/decode.h"
 #include "triggers/segments/locate.h"
 #include "triggers/segments/tallies.h"
-#include "triggers/store/fields.h"
 
 #define INCIDENT_FORMAT 1
 

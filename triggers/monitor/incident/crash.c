@@ -1,11 +1,11 @@
-#include "triggers/monitor/incident_crash.h"
+#include "triggers/monitor/incident/crash.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "triggers/base/memory.h"
-#include "triggers/monitor/incident_json.h"
-#include "triggers/monitor/incident_save.h"
+#include "triggers/monitor/incident/json.h"
+#include "triggers/monitor/incident/save.h"
 #include "triggers/segments/ending.h"
 #include "triggers/segments/openings.h"
 

@@ -1,8 +1,8 @@
-#include "triggers/monitor/incident_stack.h"
+#include "triggers/monitor/incident/stack.h"
 
 #include <errno.h>
 
-#include "triggers/monitor/incident_cause.h"
+#include "triggers/monitor/incident/cause.h"
 #include "triggers/sampling/followed.h"
 #include "triggers/segments/locate.h"
 #include "triggers/segments/space.h"

@@ -2,8 +2,8 @@
  * An incident from its breach to the disk. What perishes is gathered at once; naming and writing
  * follow when the rule's `after` has passed.
  */
-#ifndef TRIGGERS_MONITOR_INCIDENT_H
-#define TRIGGERS_MONITOR_INCIDENT_H
+#ifndef TRIGGERS_MONITOR_INCIDENT_INCIDENT_H
+#define TRIGGERS_MONITOR_INCIDENT_INCIDENT_H
 
 #include "triggers/monitor/judge.h"
 #include "triggers/segments/history.h"

@@ -2,7 +2,7 @@
 #ifndef TRIGGERS_MONITOR_INCIDENT_REPLAY_H
 #define TRIGGERS_MONITOR_INCIDENT_REPLAY_H
 
-#include "triggers/monitor/incident.h"
+#include "triggers/monitor/incident/incident.h"
 
 enum replay_finding replay_weigh(const struct round *round, const struct seen_breach *breach,
                                  uint64_t limit_ns);

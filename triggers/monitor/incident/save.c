@@ -1,4 +1,4 @@
-#include "triggers/monitor/incident_save.h"
+#include "triggers/monitor/incident/save.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,12 +8,12 @@
 
 #include "triggers/base/arithmetic.h"
 #include "triggers/base/memory.h"
-#include "triggers/monitor/incident_cause.h"
-#include "triggers/monitor/incident_json.h"
-#include "triggers/monitor/incident_kernel.h"
-#include "triggers/monitor/incident_replay.h"
-#include "triggers/monitor/incident_samples.h"
-#include "triggers/monitor/incident_stack.h"
+#include "triggers/monitor/incident/cause.h"
+#include "triggers/monitor/incident/json.h"
+#include "triggers/monitor/incident/kernel.h"
+#include "triggers/monitor/incident/replay.h"
+#include "triggers/monitor/incident/samples.h"
+#include "triggers/monitor/incident/stack.h"
 #include "triggers/rules/actions.h"
 #include "triggers/segments/history_trace.h"
 

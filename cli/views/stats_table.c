@@ -44,6 +44,8 @@ static const struct {
     {LOSS_STREAM_WRITE, "streamed {event|events} could not be written; is the disk full?"},
     {LOSS_STREAM_EVICTED,
      "{chunk|chunks} of the streamed trace made way for newer ones; raise --budget"},
+    {LOSS_EXEC_UNWATCHED,
+     "{program was|programs were} started without slowtrap's variables, and not watched"},
     {LOSS_SEGMENT, "{time|times} a segment could not be made or read"},
     {LOSS_CRASH_RATE, "{crash or kill|crashes or kills} got no incident: {it|they} came too fast"},
     {LOSS_SNAPSHOT_RATE,

@@ -11,10 +11,12 @@
 #include <alloca.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "libc/versions.h"
 #include "probes/families/resolve.h"
+#include "tracker/common/leaving.h"
 #include "tracker/host.h"
 #include "tracker/record/subject.h"
 
@@ -53,6 +55,7 @@ enum next {
 
 static struct family_symbol next_symbols[NEXT_COUNT] = {PASSED_ON(SYMBOL)};
 static int32_t vforked_in_pid;
+static bool had_variable;
 
 /* Every sanitizer has this function, and an _exit() of its own that goes straight to the kernel. */
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */
@@ -69,6 +72,17 @@ __attribute__((constructor(101))) static void resolve(void)
         host.marks_endings = false;
 }
 
+__attribute__((constructor)) static void note_environment(void)
+{
+    had_variable = secure_getenv("SLOWTRAP") != NULL;
+}
+
+/* Only for `environ`: an `envp` may be unreadable, which the call must answer with EFAULT. */
+static uint32_t mark_for_own_environment(void)
+{
+    return had_variable && !secure_getenv("SLOWTRAP") ? LEAVING_UNWATCHED : LEAVING_PLAINLY;
+}
+
 static void *next(enum next index)
 {
     if (!family_symbol_address(&next_symbols[index]))
@@ -82,19 +96,19 @@ static bool owns_segment(void)
 }
 
 /* Returns the process that now counts as leaving, or 0. */
-static int32_t begin_leaving(void)
+static int32_t begin_leaving(uint32_t mark)
 {
     if (!owns_segment())
         return 0;
-    add_relaxed(&host.header->leaving, 1);
+    add_relaxed(&host.header->leaving, mark);
     return host.pid;
 }
 
 /* The call has failed, or has returned in daemon()'s child, which has a segment of its own. */
-static int stay(int32_t leaving_pid, int result)
+static int stay(int32_t leaving_pid, uint32_t mark, int result)
 {
     if (leaving_pid != 0 && leaving_pid == host.pid)
-        __atomic_fetch_sub(&host.header->leaving, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_sub(&host.header->leaving, mark, __ATOMIC_RELAXED);
     return result;
 }
 
@@ -108,12 +122,13 @@ static int stay(int32_t leaving_pid, int result)
         ((void (*)(int))next(NEXT_##function))(status); \
     }
 
-#define WRAP_LEAVING(function, parameters, arguments)                                  \
-    WRAPPER int slowtrap_wrap_##function parameters;                                   \
-    int slowtrap_wrap_##function parameters                                            \
-    {                                                                                  \
-        const int32_t leaving_pid = begin_leaving();                                   \
-        return stay(leaving_pid, ((int(*) parameters)next(NEXT_##function))arguments); \
+#define WRAP_LEAVING(function, how, parameters, arguments)                                   \
+    WRAPPER int slowtrap_wrap_##function parameters;                                         \
+    int slowtrap_wrap_##function parameters                                                  \
+    {                                                                                        \
+        const uint32_t mark = how;                                                           \
+        const int32_t leaving_pid = begin_leaving(mark);                                     \
+        return stay(leaving_pid, mark, ((int(*) parameters)next(NEXT_##function))arguments); \
     }
 
 /* The list is gathered on the stack, since a child of vfork() must not allocate. */
@@ -154,13 +169,16 @@ typedef char *const *words;
 
 WRAP_EXIT(_exit)
 WRAP_EXIT(_Exit)
-WRAP_LEAVING(daemon, (int nochdir, int noclose), (nochdir, noclose))
-WRAP_LEAVING(execv, (const char *path, words argv), (path, argv))
-WRAP_LEAVING(execvp, (const char *file, words argv), (file, argv))
-WRAP_LEAVING(execve, (const char *path, words argv, words envp), (path, argv, envp))
-WRAP_LEAVING(execvpe, (const char *file, words argv, words envp), (file, argv, envp))
-WRAP_LEAVING(fexecve, (int fd, words argv, words envp), (fd, argv, envp))
-WRAP_LEAVING(execveat, (int fd, const char *path, words argv, words envp, int flags),
+WRAP_LEAVING(daemon, LEAVING_PLAINLY, (int nochdir, int noclose), (nochdir, noclose))
+WRAP_LEAVING(execv, mark_for_own_environment(), (const char *path, words argv), (path, argv))
+WRAP_LEAVING(execvp, mark_for_own_environment(), (const char *file, words argv), (file, argv))
+WRAP_LEAVING(execve, LEAVING_PLAINLY, (const char *path, words argv, words envp),
+             (path, argv, envp))
+WRAP_LEAVING(execvpe, LEAVING_PLAINLY, (const char *file, words argv, words envp),
+             (file, argv, envp))
+WRAP_LEAVING(fexecve, LEAVING_PLAINLY, (int fd, words argv, words envp), (fd, argv, envp))
+WRAP_LEAVING(execveat, LEAVING_PLAINLY,
+             (int fd, const char *path, words argv, words envp, int flags),
              (fd, path, argv, envp, flags))
 WRAP_LIST(execl, slowtrap_wrap_execv(path, argv))
 WRAP_LIST(execlp, slowtrap_wrap_execvp(path, argv))

@@ -194,3 +194,13 @@ def test_marking_an_exit_makes_no_system_call(slowtrap, build):
     """
     slowtrap.execute(build(source), env=RECORD, status=7)
     assert [incident["kind"] for incident in judge_later(slowtrap)] == ["manual"]
+
+
+@pytest.mark.parametrize(
+    "command, escapes",
+    [("env -i /bin/true", 1), ("env A=b /bin/true", 0), ("env -i /no/such", 0)],
+)
+def test_an_exec_with_a_cleared_environment_is_counted(slowtrap, command, escapes):
+    result = slowtrap("run", "-t", "io.fsync=1h", "--", *command.split(), status=None)
+    assert slowtrap.losses().get("exec_unwatched", 0) == escapes
+    assert ("without slowtrap's variables" in result.stderr) == bool(escapes)

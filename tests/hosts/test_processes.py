@@ -58,7 +58,7 @@ def test_no_new_image_is_a_crash_when_the_monitor_looks_late(host, slowtrap):
 
 def test_without_its_environment_a_child_is_tracked_but_a_new_image_is_not(host):
     assert host.compare(host.build("cleared_environment.c")).stdout == "escaped\n"
-    assert host.tags() == [1]
+    assert (host.tags(), host.losses()) == ([1], {"exec_unwatched": 1})
 
 
 def check_brief_children(host, children):

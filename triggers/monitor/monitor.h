@@ -14,6 +14,7 @@
 /* Kinds of loss that the monitor itself counts. */
 #define LOSS_INCIDENT_WRITE "incident_write"
 #define LOSS_CRASH_RATE "crash_rate"
+#define LOSS_EXEC_UNWATCHED "exec_unwatched"
 #define LOSS_SNAPSHOT_RATE "snapshot_rate"
 #define LOSS_SEGMENT "segment"
 

@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tracker/common/leaving.h"
 #include "triggers/base/children.h"
 #include "triggers/base/proc.h"
 #include "triggers/segments/locate.h"
@@ -106,14 +107,17 @@ static bool status_from_pidfd(int pidfd, int *status)
 struct ending ending_find(const struct segment *segment)
 {
     const struct segment_header *header = segment->header;
+    const uint32_t leaving = load_relaxed(&header->leaving);
     int status = 0;
 
-    if (load_relaxed(&header->leaving) != 0)
-        return (struct ending){.kind = ENDING_ORDERLY};
+    if (leaving != 0)
+        return (struct ending){.kind = ENDING_ORDERLY, .escaped = leaving >= LEAVING_UNWATCHED};
     if (status_from_proc(segment, &status) || status_from_pidfd(segment->pidfd, &status) ||
         children_recall(outer_pid(segment), segment->process.created.monotonic_ns, &status)) {
         if (WIFSIGNALED(status))
-            return (struct ending){ENDING_SIGNAL, WTERMSIG(status), WCOREDUMP(status) != 0};
+            return (struct ending){.kind = ENDING_SIGNAL,
+                                   .signal = WTERMSIG(status),
+                                   .dumped_core = WCOREDUMP(status) != 0};
         return (struct ending){.kind = ENDING_ORDERLY};
     }
     if (load_relaxed(&header->exited))

@@ -15,6 +15,7 @@ struct ending {
     enum ending_kind kind;
     int signal;
     bool dumped_core;
+    bool escaped; /* by an exec without slowtrap's variables */
 };
 
 /* Holds on to a living host's process, so that its exit status can be had later. */

@@ -27,6 +27,15 @@ SLOWTRAP_IMPL_INLINE void *family_real(const struct family_symbol *symbol)
     FAMILY_ELEMENT(struct slowtrap_probe, family_probes) \
     slowtrap_impl_probe_##id = FAMILY_PROBE(#family "." #id, __VA_ARGS__);
 
+/* The span is in a function of its own, so that a call that is not timed needs no frame. */
+#define FAMILY_TIMED_FORM(function, probe, result, parameters, arguments, ...)                 \
+    __attribute__((noinline)) static result slowtrap_wrap_##function(FAMILY_LIST parameters,   \
+                                                                     result(*real) parameters) \
+    {                                                                                          \
+        SLOWTRAP_SCOPE(probe, __VA_ARGS__);                                                    \
+        return real arguments;                                                                 \
+    }
+
 /* Wraps each version of `function`. The statements that follow reach that version as `real`. */
 #define FAMILY_WRAPPER(function, result, parameters, ...) \
     FAMILY_VERSIONS_##function(FAMILY_WRAPPER_VERSION, result, parameters, __VA_ARGS__)

@@ -7,14 +7,8 @@
 
 #define PROBE(id, ...) FAMILY_DEFINE_PROBE(malloc, id, __VA_ARGS__)
 
-/* The span is in a function of its own, so that a call that is not timed needs no frame. */
 #define CALL(function, probe, T, parameters, arguments, ...)                          \
-    __attribute__((noinline)) static T slowtrap_wrap_##function(                      \
-        FAMILY_LIST parameters, T(*real) parameters)                                  \
-    {                                                                                 \
-        SLOWTRAP_SCOPE(probe, __VA_ARGS__);                                           \
-        return real arguments;                                                        \
-    }                                                                                 \
+    FAMILY_TIMED_FORM(function, probe, T, parameters, arguments, __VA_ARGS__)         \
     FAMILY_WRAPPER(function, T, parameters,                                           \
         if (slowtrap_impl_on(SLOWTRAP_HANDLE(probe)))                                 \
             return slowtrap_wrap_##function(FAMILY_LIST arguments, real);             \

@@ -41,24 +41,15 @@ static bool semaphore_try(sem_t *semaphore)
 #define IS_ON(probe) slowtrap_impl_on(SLOWTRAP_HANDLE(probe))
 #define ALL load_relaxed(&records_all)
 
-/* The span is in a function of its own, so that a call that is not timed needs no frame. */
-#define TIMED_FORM(function, probe, parameters, arguments, ...)                                  \
-    __attribute__((noinline)) static int slowtrap_wrap_##function(                               \
-        FAMILY_LIST parameters, int(*real) parameters)                                           \
-    {                                                                                            \
-        SLOWTRAP_SCOPE(probe, __VA_ARGS__);                                                      \
-        return real arguments;                                                                   \
-    }
-
 #define LOOKING(function, probe, must_wait, parameters, arguments, ...)                          \
-    TIMED_FORM(function, probe, parameters, arguments, __VA_ARGS__)                              \
+    FAMILY_TIMED_FORM(function, probe, int, parameters, arguments, __VA_ARGS__)                  \
     FAMILY_WRAPPER(function, int, parameters,                                                    \
         if (IS_ON(probe) && (ALL || must_wait))                                                  \
             return slowtrap_wrap_##function(FAMILY_LIST arguments, real);                        \
         return real arguments;)
 
 #define TRYING(function, probe, is_taken, T, ...)                                                \
-    TIMED_FORM(function, probe, (T *lock), (lock), __VA_ARGS__)                                  \
+    FAMILY_TIMED_FORM(function, probe, int, (T *lock), (lock), __VA_ARGS__)                      \
     FAMILY_WRAPPER(function, int, (T *lock),                                                     \
         if (!IS_ON(probe))                                                                       \
             return real(lock);                                                                   \
@@ -120,7 +111,8 @@ PROBE(sem_wait, "sem")
 PROBE(sem_timedwait, "sem")
 PROBE(sem_clockwait, "sem")
 
-TIMED_FORM(pthread_mutex_lock, mutex_lock, (pthread_mutex_t *lock), (lock), lock, mutex_holder(lock))
+FAMILY_TIMED_FORM(pthread_mutex_lock, mutex_lock, int, (pthread_mutex_t *lock), (lock),
+                  lock, mutex_holder(lock))
 
 __attribute__((noinline)) static int slowtrap_wrap_acquire(pthread_mutex_t *mutex,
                                                            int (*real)(pthread_mutex_t *))

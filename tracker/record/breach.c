@@ -87,11 +87,12 @@ static bool claim_ring(struct thread *thread, uint64_t serial, uint64_t duration
 }
 
 /* Switches to the spare ring, so that nothing overwrites what led up to here. */
-static void freeze_ring(struct thread *thread)
+static void freeze_ring(struct thread *thread, struct ring *spare)
 {
     const struct ring *frozen = load_relaxed(&thread->ring);
-    struct ring *spare = idle_ring(thread);
 
+    if (frozen == spare) /* a signal handler's breach has switched already */
+        return;
     /* The spare goes on from its own position, with the other's event number. */
     store_relaxed(&spare->head, (load_relaxed(&spare->head) & ~(uint64_t)UINT32_MAX) |
                                     (load_relaxed(&frozen->head) & UINT32_MAX));
@@ -173,15 +174,16 @@ void breach_keep(struct thread *thread, const struct breach *breach)
     }
 
     struct breach_record *record = &area->records[(serial - 1) % BREACH_RECORDS];
+    struct ring *spare = idle_ring(thread);
 
     /* These pages are cold, and their misses can overlap. */
     prefetch_for_writing(record);
     prefetch_for_writing(&host.header->breach_doorbell);
-    prefetch_for_writing(idle_ring(thread));
+    prefetch_for_writing(spare);
     if (breach->caller_pc != 0) {
         capture_take(thread, serial, breach);
         if (claim_ring(thread, serial, breach->duration_ticks))
-            freeze_ring(thread);
+            freeze_ring(thread, spare);
         else
             capture_keep_events(thread, serial, load_relaxed(&thread->ring));
     }

@@ -56,11 +56,11 @@ static void describe_path(const struct subject_source *source, struct subject *s
         const struct noted_descriptor folder = descriptor_now(given->dirfd);
 
         describe_descriptor(&folder.source, subject);
-        if (subject->kind != SUBJECT_PATH || subject->size == 0 || subject->size >= SUBJECT_BYTES) {
+        used = load_relaxed(&subject->size); /* once: it lies in the segment */
+        if (subject->kind != SUBJECT_PATH || used == 0 || used >= SUBJECT_BYTES) {
             subject->kind = SUBJECT_NONE;
             return;
         }
-        used = subject->size;
         if (subject->bytes[used - 1] != '/')
             subject->bytes[used++] = '/';
     }

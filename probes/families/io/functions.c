@@ -147,7 +147,7 @@ PROBE(recvmmsg, "sockfd", "vlen", "flags")          RECVMMSG(recvmmsg)
 PROBE(fsync, "fd")                                  SYNC(fsync)
 PROBE(fdatasync, "fd")                              SYNC(fdatasync)
 PROBE(syncfs, "fd")                                 SYNC(syncfs)
-PROBE(sync, NULL)                                   FAMILY_WRAPPER(sync, void, (void), SLOWTRAP_SCOPE(sync); real();)
+PROBE(sync, NULL)                                   FAMILY_WRAPPER(sync, void, (void), if (!IS_TIMED(sync)) { real(); return; } SLOWTRAP_SCOPE(sync); real();)
 PROBE(msync, "addr", "length", "flags")             PLAIN(msync, msync, int, (void *a, size_t n, int flags), (a, n, flags), a, n, flags)
 #ifdef FAMILY_VERSIONS_sync_file_range
 PROBE(sync_file_range, "fd", "offset", "nbytes", "flags")

@@ -153,7 +153,12 @@ def test_only_get_and_head_of_metrics(slowtrap):
 def test_the_program_inherits_nothing_of_the_server(slowtrap):
     command = ["sh", "-c", "ls /proc/self/fd; grep -E 'Sig(Blk|Ign)' /proc/self/status"]
     served = slowtrap("run", "--metrics", "0", "--", *command)
-    assert served.stdout == slowtrap.execute(*command).stdout
+
+    def inherited(output):
+        *rest, ignored = output.split()
+        return rest, int(ignored, 16) & ~(3 << 31)  # glibc keeps signals 32 and 33 for itself
+
+    assert inherited(served.stdout) == inherited(slowtrap.execute(*command).stdout)
 
 
 @pytest.mark.parametrize("text", ["", "x", "65536", "-1", ":1", "::1:1", "a.b:1", "[:1", "[::1]:"])

@@ -116,8 +116,8 @@ static struct text text_native_wide(const struct value *value)
 
     memcpy(&number, bits, sizeof(number));
     for (int digits = fabsl(number) < LDBL_MIN ? 1 : LDBL_DIG;; digits++) {
-        snprintf(text.chars, sizeof(text.chars), "%.*Lg", digits, number);
-        if (digits == DECIMAL_DIG || strtold(text.chars, NULL) == number)
+        if (snprintf(text.chars, sizeof(text.chars), "%.*Lg", digits, number) < 0 ||
+            digits == DECIMAL_DIG || strtold(text.chars, NULL) == number)
             return with_short_exponent(text);
     }
 }

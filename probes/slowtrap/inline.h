@@ -73,17 +73,32 @@ SLOWTRAP_IMPL_API void slowtrap_impl_span_open(struct slowtrap_span *span,
 
 static const uint32_t slowtrap_impl_closed_gate __attribute__((unused)) = 0;
 
-SLOWTRAP_IMPL_INLINE bool slowtrap_impl_on(const struct slowtrap_probe *probe)
+SLOWTRAP_IMPL_INLINE uint32_t slowtrap_impl_gate(const struct slowtrap_probe *probe)
 {
-    if (!__atomic_load_n(__atomic_load_n(&probe->gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED) ||
-        !__atomic_load_n(slowtrap_impl_thread_gate, __ATOMIC_RELAXED))
+    return __atomic_load_n(__atomic_load_n(&probe->gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
+}
+
+/* What follows a probe's gate, if that is open. */
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_thread_on(void)
+{
+    if (!__atomic_load_n(slowtrap_impl_thread_gate, __ATOMIC_RELAXED))
         return false;
 #if !defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-    /* A gate opens with release, after the probe's index and limits. x86-64 keeps loads in order.
-     */
+    /* A gate opens with release, after the probe's index and limits. x86-64 needs no fence. */
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
 #endif
     return true;
+}
+
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_on(const struct slowtrap_probe *probe)
+{
+    return slowtrap_impl_gate(probe) != 0 && slowtrap_impl_thread_on();
+}
+
+/* The same for a keyed probe, laid out so that a closed gate takes no jump. */
+SLOWTRAP_IMPL_INLINE bool slowtrap_impl_keyed_on(const struct slowtrap_probe *probe)
+{
+    return __builtin_expect(slowtrap_impl_gate(probe), 0) != 0 && slowtrap_impl_thread_on();
 }
 
 /* Stops a tail call into the library, which would take the caller's frame off the stack. */
@@ -141,7 +156,7 @@ SLOWTRAP_IMPL_INLINE bool slowtrap_impl_span_end(struct slowtrap_span *span)
 #define SLOWTRAP_IMPL_BEGIN(probe, ...)                                       \
     do {                                                                      \
         SLOWTRAP_IMPL_MARK_KEYED();                                           \
-        if (slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe))) {                  \
+        if (slowtrap_impl_keyed_on(SLOWTRAP_IMPL_HANDLE(probe))) {            \
             struct slowtrap_values slowtrap_impl_values;                      \
             SLOWTRAP_IMPL_PACK(&slowtrap_impl_values, __VA_ARGS__);           \
             slowtrap_begin(SLOWTRAP_IMPL_HANDLE(probe),                       \
@@ -151,15 +166,15 @@ SLOWTRAP_IMPL_INLINE bool slowtrap_impl_span_end(struct slowtrap_span *span)
         }                                                                     \
     } while (0)
 
-#define SLOWTRAP_IMPL_KEYED(function, probe, id)         \
-    slowtrap_impl_result(                                \
-        slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
+#define SLOWTRAP_IMPL_KEYED(function, probe, id)               \
+    slowtrap_impl_result(                                      \
+        slowtrap_impl_keyed_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
         slowtrap_impl_keep_frame(function(SLOWTRAP_IMPL_HANDLE(probe), SLOWTRAP_IMPL_ID(id))))
 
 #define SLOWTRAP_IMPL_BEGIN_KEY(probe, key, ...)                                                  \
     do {                                                                                          \
         SLOWTRAP_IMPL_MARK_KEYED();                                                               \
-        if (slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe))) {                                      \
+        if (slowtrap_impl_keyed_on(SLOWTRAP_IMPL_HANDLE(probe))) {                                \
             struct slowtrap_values slowtrap_impl_values;                                          \
             SLOWTRAP_IMPL_PACK(&slowtrap_impl_values, __VA_ARGS__);                               \
             slowtrap_begin_key(SLOWTRAP_IMPL_HANDLE(probe), key, SLOWTRAP_IMPL_HEAD(__VA_ARGS__), \
@@ -168,9 +183,9 @@ SLOWTRAP_IMPL_INLINE bool slowtrap_impl_span_end(struct slowtrap_span *span)
         }                                                                                         \
     } while (0)
 
-#define SLOWTRAP_IMPL_CALL(function, probe, ...)         \
-    slowtrap_impl_result(                                \
-        slowtrap_impl_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
+#define SLOWTRAP_IMPL_CALL(function, probe, ...)               \
+    slowtrap_impl_result(                                      \
+        slowtrap_impl_keyed_on(SLOWTRAP_IMPL_HANDLE(probe)) && \
         slowtrap_impl_keep_frame(function(SLOWTRAP_IMPL_HANDLE(probe), __VA_ARGS__)))
 
 #define SLOWTRAP_IMPL_SPAN_END_OUTCOME(span, outcome)                 \

@@ -7,11 +7,12 @@ from statistics import median
 
 from .context import Bench
 from .host import Host
-from .table import Limit, Row, duration
+from .table import Limit, Row, duration, number
 
 ROUNDS = 300
 TAIL_ROUNDS = 5
 TAIL_CALLS = 100_000
+PACE_CALLS = 300_000
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Contender:
     mode: str = "solo"
     with_other_threads: bool = False  # adds the CPU time that the process spends elsewhere
     samples_ns: list[float] = field(default_factory=list)
+    paces_ns: list[int] = field(default_factory=list)  # an empty loop's time in the same rounds
     p999_ns: float | None = None
 
     def sample(self) -> float:
@@ -53,6 +55,7 @@ def interleave(bench: Bench, *all: Contender, rounds: int = ROUNDS, tails: bool 
     for _ in range(bench.repeats(rounds)):
         for contender in shuffler.sample(all, len(all)):
             contender.samples_ns.append(contender.sample())
+            contender.paces_ns.append(contender.host.time("solo", "empty", PACE_CALLS)["wall_ns"])
     if tails:
         turns = [[each.sample_tail() for each in all] for _ in range(bench.repeats(TAIL_ROUNDS))]
         for contender, tails_ns in zip(all, zip(*turns)):
@@ -63,12 +66,23 @@ def ratio(top: Contender, bottom: Contender) -> float:
     return median(a / b for a, b in zip(top.samples_ns, bottom.samples_ns, strict=True))
 
 
+def quiet_ratio(top: Contender, bottom: Contender) -> float:
+    """The ratio in the tenth of the rounds in which an empty loop ran fastest.
+
+    A guest shares its core with others. That slows ordinary code, but not the counter.
+    """
+    paces_ns = map(max, top.paces_ns, bottom.paces_ns)
+    rounds = sorted(zip(paces_ns, top.samples_ns, bottom.samples_ns, strict=True))
+    return median(a / b for _, a, b in rounds[: max(1, len(rounds) // 10)])
+
+
 def differences_ns(more: Contender, less: Contender) -> list[float]:
     return [a - b for a, b in zip(more.samples_ns, less.samples_ns, strict=True)]
 
 
 def ratio_row(name: str, top: Contender, bottom: Contender, limit: Limit) -> Row:
-    return Row(name, ratio(top, bottom), "×", limit, f"{top} against {bottom}")
+    detail = f"{top} against {bottom}; quiet rounds {number(quiet_ratio(top, bottom))} ×"
+    return Row(name, ratio(top, bottom), "×", limit, detail)
 
 
 def percentile(values: Sequence[float], share: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..contest import Contender, interleave, ratio
+from ..contest import Contender, interleave, quiet_ratio, ratio
 from ..context import Bench, armed
 from ..table import Limit, Row
 
@@ -15,4 +15,5 @@ def run(bench: Bench) -> Iterator[Row]:
     interleave(bench, probed, plain)
     host.check({"bench.packet": host.calls["packet"]})
     added = 100 * (ratio(probed, plain) - 1)
-    yield Row("Span, added to 300 cycles", added, "%", Limit(6, 3), f"{probed} against {plain}")
+    detail = f"{probed} against {plain}; quiet rounds {quiet_ratio(probed, plain) - 1:.0%}"
+    yield Row("Span, added to 300 cycles", added, "%", Limit(6, 3), detail)

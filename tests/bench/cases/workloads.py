@@ -1,6 +1,6 @@
 """Whole programs under each recording mode, with all of the `io` family switched on.
 
-A mode's figure is its median time over that of the bare program, in rounds that take turns. A
+A mode's figure is the median of its time over that of the bare program in the same round. A
 shell times the program from inside `slowtrap run`, so the monitor's own start and end are left
 out. The monitor shares the CPUs with the program.
 """
@@ -65,7 +65,7 @@ def time_once(bench: Bench, command: Sequence[str], mode: str | None) -> tuple[f
 def compare(bench: Bench, name: str, command: Sequence[str], limit: Limit) -> Iterator[Row]:
     rounds = [
         {mode: time_once(bench, command, mode) for mode in (None, *MODES)}
-        for _ in range(bench.repeats(7))
+        for _ in range(bench.repeats(21))
     ]
     bare_ns = median(times[None][0] for times in rounds)
     for mode, options in MODES.items():
@@ -73,7 +73,7 @@ def compare(bench: Bench, name: str, command: Sequence[str], limit: Limit) -> It
         detail = f"{duration(mode_ns)} against {duration(bare_ns)}"
         if options:
             detail += f"; {sum(times[mode][1] for times in rounds):,} events lost"
-        added = 100 * (mode_ns / bare_ns - 1)
+        added = 100 * (median(times[mode][0] / times[None][0] for times in rounds) - 1)
         yield Row(f"{name}, added by {mode}", added, "%", None if options else limit, detail)
 
 

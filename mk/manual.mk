@@ -1,7 +1,7 @@
 # The manual: docs/ and the examples as they are, and three of the docs as manual pages.
 
 DOCS := $(addprefix $(BUILD)/share/doc/slowtrap/, \
-    $(wildcard README.md LICENSE docs/*.md) $(filter-out %~ %.pyc,$(call files,examples,*)))
+    $(wildcard README.md LICENSE docs/*.md docs/*.png) $(filter-out %~ %.pyc,$(call files,examples,*)))
 MAN := $(BUILD)/share/man
 MANUAL_PAGES := $(MAN)/man1/slowtrap.1 $(MAN)/man3/slowtrap.3 $(MAN)/man5/slowtrap-rules.5
 

@@ -137,6 +137,8 @@ def test_typing_habits_read_alike(slowtrap, old, new):
         ('"libm.*"', '" "', "probe is empty"),
         ('"libm.*"', "7", "probe is not text"),
         ('"größe"', '"a\\u001b[2J"', 'name "a\\x1b[2J" has a control character'),
+        ('"größe"', '"a\\u202eb"', 'name "a\\xe2\\x80\\xaeb" has a control character'),
+        ('"libm.*"', '"a\\u2069b"', 'probe "a\\xe2\\x81\\xa9b" has a control character'),
         ('"burst": 3', '"name": " größe"', 'two rules have the name "größe"; rename one'),
     ],
 )

@@ -42,6 +42,18 @@ def save_stats(slowtrap, probe, losses=None, format=1):
     (slowtrap.out / "stats.json").write_text(json.dumps(ledger))
 
 
+@pytest.mark.parametrize("stray", ["incident.json", "metadata", "trace/metadata"])
+def test_a_stray_file_does_not_hide_an_output_folder(slowtrap, stray):
+    save(slowtrap, "first")
+    save_stats(slowtrap, SIN)
+    commands = [("stats",), ("stats", "--by=site"), ("list",), ("show",)]
+    before = [slowtrap(*command, slowtrap.out).stdout for command in commands]
+    (slowtrap.out / stray).parent.mkdir(exist_ok=True)
+    (slowtrap.out / stray).write_text(json.dumps(FMOD | {"probe": "stray"}))
+    assert "libm.sin" in before[0] and "libm.fmod" in before[-1]
+    assert [slowtrap(*command, slowtrap.out).stdout for command in commands] == before
+
+
 def test_every_command_has_help_with_an_example(slowtrap):
     names = re.findall(r"^  (\w+)  ", slowtrap("--help").stdout, re.MULTILINE)
     assert {"list", "show", "stats"} <= set(names)

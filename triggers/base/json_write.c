@@ -59,14 +59,12 @@ static void write_string(FILE *out, const char *text, size_t length)
         return;
 
     /* jansson escapes the controls beyond ASCII only along with all else that is beyond it. */
-    char *printable = text_printable(text);
-    const bool has_controls = strlen(text) != length || strcmp(printable, text) != 0;
+    const bool has_controls = strlen(text) != length || !text_is_printable(text);
     json_t *string = json_stringn_nocheck(text, length);
 
     json_dump_callback(string, put_escaping_del, out,
                        JSON_ENCODE_ANY | (has_controls ? JSON_ENSURE_ASCII : 0));
     json_decref(string);
-    free(printable);
 }
 
 void json_write_text(FILE *out, const char *bytes)

@@ -127,6 +127,15 @@ char *text_printable(const char *bytes)
     return escape(bytes, false);
 }
 
+bool text_is_printable(const char *bytes)
+{
+    char *printable = text_printable(bytes);
+    const bool is_same = strcmp(printable, bytes) == 0;
+
+    free(printable);
+    return is_same;
+}
+
 json_t *text_json(const char *bytes)
 {
     char *valid = escape(bytes, true);

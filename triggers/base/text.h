@@ -3,6 +3,7 @@
 #define TRIGGERS_BASE_TEXT_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A short text returned by value, for use within one expression. */
@@ -21,6 +22,9 @@ struct text text_time(int64_t unix_ns);
 
 /* A copy to free(), with control characters and invalid UTF-8 written as \xNN. */
 char *text_printable(const char *bytes);
+
+/* Whether text_printable() would leave it as it is. */
+bool text_is_printable(const char *bytes);
 
 /* A new JSON string, never NULL. Invalid UTF-8 is written as \xNN. */
 json_t *text_json(const char *bytes);

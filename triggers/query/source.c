@@ -31,12 +31,18 @@ static bool holds(const char *folder, const char *name)
 
 static bool is_trace(const char *path)
 {
-    return holds(path, "metadata") || trace_is_streamed(path);
+    return !is_output_folder(path) && (holds(path, "metadata") || trace_is_streamed(path));
+}
+
+static bool has_history(const char *path)
+{
+    return !is_output_folder(path) && holds(path, "trace/metadata");
 }
 
 bool source_is_single(const char *path)
 {
-    return is_trace(path) || holds(path, INCIDENT_FILE) || holds(path, "trace/metadata") ||
+    return is_trace(path) || has_history(path) ||
+           (!is_output_folder(path) && holds(path, INCIDENT_FILE)) ||
            strcmp(basename(path), INCIDENT_FILE) == 0;
 }
 
@@ -60,7 +66,7 @@ char *source_find_trace(const char *path, struct error *error)
     if (is_trace(path))
         return must_strdup(path);
     /* Needs no incident.json, so the history outlives damage to that file. */
-    if (holds(path, "trace/metadata"))
+    if (has_history(path))
         return must_format("%s/trace", path);
     if (incident_resolve(&incident, path, &others, error) < 0)
         return streamed_trace(path);

@@ -6,6 +6,7 @@
 
 #include "tracker/common/layout.h"
 #include "triggers/base/memory.h"
+#include "triggers/base/text.h"
 #include "triggers/rules/duration.h"
 #include "triggers/rules/rules.h"
 #include "triggers/rules/words.h"
@@ -38,10 +39,8 @@ static int check_text(const char *text, size_t max_bytes, struct error *error)
     if (strlen(text) > max_bytes)
         return error_set(error, EINVAL, "\"%.32s...\" is too long; the most is %zu bytes", text,
                          max_bytes);
-    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
-        if (*at < 0x20 || *at == 0x7f || (at[0] == 0xc2 && at[1] < 0xa0))
-            return error_set(error, EINVAL, "\"%s\" has a control character; remove it", text);
-    }
+    if (!text_is_printable(text))
+        return error_set(error, EINVAL, "\"%s\" has a control character; remove it", text);
     return 0;
 }
 

@@ -130,20 +130,30 @@ static void keep_worst(const struct incident *incident, void *context)
     search->worst = (struct incident){must_strdup(incident->path), json_incref(incident->json)};
 }
 
+static bool has_entry(const char *folder, const char *name)
+{
+    char *path = join(folder, name);
+    struct stat status;
+    const bool is_there = lstat(path, &status) == 0;
+
+    free(path);
+    return is_there;
+}
+
+bool is_output_folder(const char *path)
+{
+    return has_entry(path, STATS_FILE);
+}
+
 char *single_incident_folder(const char *argument)
 {
     const char *slash = strrchr(argument, '/');
     const char *name = slash ? slash + 1 : argument;
-    struct stat status;
 
     if (strcmp(name, INCIDENT_FILE) == 0)
         return slash ? must_format("%.*s", (int)(slash - argument), argument) : must_strdup(".");
-
-    char *file = join(argument, INCIDENT_FILE);
-    const bool has_file = lstat(file, &status) == 0;
-
-    free(file);
-    return has_file ? must_strdup(argument) : NULL;
+    return has_entry(argument, INCIDENT_FILE) && !is_output_folder(argument) ? must_strdup(argument)
+                                                                             : NULL;
 }
 
 int incident_resolve(struct incident *incident, const char *argument, size_t *others,

@@ -41,6 +41,9 @@ uint64_t incident_limit_ns(const json_t *incident);
 /* How many times its limit an incident took. One without a limit ranks as just at it. */
 double incident_excess(const json_t *incident);
 
+/* Whether it has statistics. If so, stray parts of an incident or a trace do not make it one. */
+bool is_output_folder(const char *path);
+
 /* The folder to free(), if an INCIDENT-or-DIR argument names one incident; else NULL. */
 char *single_incident_folder(const char *argument);
 

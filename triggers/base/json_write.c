@@ -1,7 +1,6 @@
 #include "triggers/base/json_write.h"
 
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "triggers/base/value.h"

@@ -156,13 +156,14 @@ def test_with_perf_and_proc_both_denied(plant, deny):
     assert "timed" in by_kind["spin"].functions
 
 
-@pytest.mark.parametrize("pages", [300, 3000])
-def test_major_faults(plant, perf, tmp_path, pages):
+@pytest.mark.parametrize("pages, use", [(300, "auto"), (3000, "auto"), (3000, "always")])
+def test_major_faults(plant, perf, tmp_path, pages, use):
     """The record of context switches holds the smaller number, but not the greater."""
     (tmp_path / "cold").write_bytes(os.urandom(pages * 4096))
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_majflt
     rule = RULE | {"threshold": "1ms"}
-    incidents = plant("major", env={"COLD_FILE": tmp_path / "cold"}, rule=rule)
+    env = {"COLD_FILE": tmp_path / "cold"}
+    incidents = plant("major", env=env, rule=rule, watch=("--perf", use))
     if resource.getrusage(resource.RUSAGE_CHILDREN).ru_majflt - before < pages:
         pytest.skip("this file system keeps its pages in memory")
     cause = incidents[0]["cause"]

@@ -69,6 +69,16 @@ static void few_faults_count_only_if_the_time_was_in_the_kernel(void **state)
     assert_int_equal(verdict(REPLAY_NONE), VERDICT_FAULTS);
 }
 
+static void major_faults_explain_more_time_on_a_cpu_than_minor_ones(void **state)
+{
+    (void)state;
+    spend(20 * NS_PER_MS, STATE_ON_CPU, 20 * NS_PER_MS);
+    evidence.faults.major = 199;
+    assert_int_equal(verdict(REPLAY_NONE), VERDICT_COMPUTE);
+    evidence.faults.major = 200;
+    assert_int_equal(verdict(REPLAY_NONE), VERDICT_FAULTS);
+}
+
 static void a_block_for_pages_is_put_down_to_faults(void **state)
 {
     (void)state;
@@ -87,6 +97,7 @@ int main(void)
         cmocka_unit_test(a_short_time_on_a_cpu_needs_a_sample_or_a_replay),
         cmocka_unit_test(stolen_time_is_an_interruption),
         cmocka_unit_test(few_faults_count_only_if_the_time_was_in_the_kernel),
+        cmocka_unit_test(major_faults_explain_more_time_on_a_cpu_than_minor_ones),
         cmocka_unit_test(a_block_for_pages_is_put_down_to_faults),
     };
 

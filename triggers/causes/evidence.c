@@ -13,6 +13,11 @@ void evidence_clear(struct evidence *evidence, uint64_t duration_ns, const char 
     evidence->lack = lack;
 }
 
+static bool is_from_switches(const struct timeline *timeline)
+{
+    return timeline->source && strcmp(timeline->source, "switches") == 0;
+}
+
 static const char *lack_of(const struct timeline *switches, const struct stall_window *window)
 {
     if (window->thread->perf_error != 0)
@@ -85,6 +90,9 @@ static void gather_faults(struct evidence *evidence, const struct stall_window *
     struct fault_count *faults = &evidence->faults;
 
     *faults = recorded_faults(window, evidence->timeline.major_faults);
+    /* Major faults are recorded among the switches, and are lost with them. */
+    faults->is_exact &=
+        is_from_switches(&evidence->timeline) && !evidence->timeline.was_overwritten;
     if (faults->is_exact || count < 2)
         return;
 
@@ -117,7 +125,7 @@ static uint64_t stolen_time_ns(const struct timeline *timeline, const struct sta
 {
     const uint32_t count = window_sightings(window);
 
-    if (count == 0 || strcmp(timeline->source, "switches") != 0)
+    if (count == 0 || !is_from_switches(timeline))
         return 0;
 
     const struct stall *stall = window->stall;
@@ -155,8 +163,7 @@ void evidence_gather(struct evidence *evidence, const struct stall_window *windo
     evidence->fault_ns = window->host->sampler->machine.fault_ns;
     gather_timeline(evidence, window);
     gather_faults(evidence, window);
-    if (evidence->timeline.source)
-        evidence->stolen_ns = stolen_time_ns(&evidence->timeline, window);
+    evidence->stolen_ns = stolen_time_ns(&evidence->timeline, window);
     if (window->stall)
         gather_samples(evidence, window);
 }

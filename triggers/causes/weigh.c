@@ -4,6 +4,8 @@
 
 /* The usual fault costs several times the cheapest that the monitor has timed. */
 #define USUAL_FAULT_FACTOR 4U
+/* A major one also drives the disk, which takes some tens of microseconds on the CPU. */
+#define MAJOR_FAULT_NS (100 * NS_PER_US)
 /* Clearing a huge page, or one that the hypervisor has to find first. */
 #define DEAREST_FAULT_NS (250 * NS_PER_US)
 #define LEAST_CLOCKED_NS (4 * NS_PER_MS)
@@ -20,13 +22,14 @@ static bool faults_explain(const struct evidence *evidence, enum replay_finding 
 {
     const struct fault_count *faults = &evidence->faults;
     const uint64_t count = faults->minor + faults->major;
+    const uint64_t usual_ns =
+        faults->minor * evidence->fault_ns * USUAL_FAULT_FACTOR + faults->major * MAJOR_FAULT_NS;
     const uint64_t time_ns = lesser(evidence->timeline.state_ns[STATE_ON_CPU], faults->counted_ns);
 
     if (count == 0)
         return false;
-    return count * evidence->fault_ns * USUAL_FAULT_FACTOR >= time_ns ||
-           ((replay == REPLAY_QUICK || is_mostly_in_kernel(evidence)) &&
-            count * DEAREST_FAULT_NS >= time_ns);
+    return usual_ns >= time_ns || ((replay == REPLAY_QUICK || is_mostly_in_kernel(evidence)) &&
+                                   count * DEAREST_FAULT_NS >= time_ns);
 }
 
 static struct ruling weigh_time_on_cpu(const struct evidence *evidence, enum replay_finding replay)

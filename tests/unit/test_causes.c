@@ -79,6 +79,16 @@ static void major_faults_explain_more_time_on_a_cpu_than_minor_ones(void **state
     assert_int_equal(verdict(REPLAY_NONE), VERDICT_FAULTS);
 }
 
+static void dense_major_faults_explain_time_that_is_unaccounted_for(void **state)
+{
+    (void)state;
+    spend(20 * NS_PER_MS, STATE_ON_CPU, 8 * NS_PER_MS);
+    evidence.faults.major = 100;
+    assert_int_equal(verdict(REPLAY_NONE), VERDICT_UNKNOWN);
+    evidence.faults.major = 101;
+    assert_int_equal(verdict(REPLAY_NONE), VERDICT_FAULTS);
+}
+
 static void a_block_for_pages_is_put_down_to_faults(void **state)
 {
     (void)state;
@@ -98,6 +108,7 @@ int main(void)
         cmocka_unit_test(stolen_time_is_an_interruption),
         cmocka_unit_test(few_faults_count_only_if_the_time_was_in_the_kernel),
         cmocka_unit_test(major_faults_explain_more_time_on_a_cpu_than_minor_ones),
+        cmocka_unit_test(dense_major_faults_explain_time_that_is_unaccounted_for),
         cmocka_unit_test(a_block_for_pages_is_put_down_to_faults),
     };
 

@@ -68,6 +68,13 @@ static bool waited_for_pages(const struct evidence *evidence)
            evidence->faults.major * NS_PER_MS >= evidence->faults.counted_ns;
 }
 
+/* Blocks this short fall between the monitor's looks, and so leave the time unaccounted for. */
+static bool is_full_of_major_faults(const struct evidence *evidence)
+{
+    return evidence->faults.major > 1 &&
+           2 * evidence->faults.major * MAJOR_FAULT_NS > evidence->duration_ns;
+}
+
 struct ruling evidence_weigh(const struct evidence *evidence, enum replay_finding replay)
 {
     const struct timeline *timeline = &evidence->timeline;
@@ -78,7 +85,8 @@ struct ruling evidence_weigh(const struct evidence *evidence, enum replay_findin
     if (replay == REPLAY_SLOW)
         return (struct ruling){VERDICT_ARGUMENTS, NULL};
     if (timeline->state_ns[state] <= unaccounted_ns)
-        return (struct ruling){VERDICT_UNKNOWN, evidence->lack};
+        return is_full_of_major_faults(evidence) ? (struct ruling){VERDICT_FAULTS, NULL}
+                                                 : (struct ruling){VERDICT_UNKNOWN, evidence->lack};
     if (state == STATE_ON_CPU)
         return weigh_time_on_cpu(evidence, replay);
     if (state == STATE_WAITING)

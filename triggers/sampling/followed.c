@@ -62,12 +62,18 @@ struct followed *followed_find(const struct sampled_host *host, int32_t inner_ti
     return thread;
 }
 
+/* An exiting process loses its events and its entries in /proc some time before its lock. */
+static bool goes_on(struct segment *segment)
+{
+    return segment_host_lives(segment) && !load_relaxed(&segment->header->exited);
+}
+
 void followed_attach(struct sampled_host *host, struct followed *thread, uint32_t most_threads)
 {
     struct machine *machine = &host->sampler->machine;
 
     if (!host->is_verified && machine->perf_error != PERF_OFF)
-        thread->perf_error = -EACCES;
+        thread->perf_error = goes_on(host->segment) ? -EACCES : -ESRCH;
     else if (machine->perf_error == 0 && machine->threads >= most_threads)
         thread->perf_error = -EMFILE;
     else
@@ -96,7 +102,7 @@ void followed_adopt_expected(struct sampled_host *host)
     const struct expected *expected = &sampler->expected;
     struct thread_events events = {0};
 
-    if ((thread_events_are_detached(&expected->events) && segment_host_lives(host->segment)) ||
+    if ((thread_events_are_detached(&expected->events) && goes_on(host->segment)) ||
         thread_events_share(&events, &sampler->machine, &expected->events) != 0)
         return;
     host->threads = must_calloc(1, sizeof(*host->threads));

@@ -61,8 +61,8 @@ def plant(slowtrap, service, build):
 
 
 def was_crowded_out(kinds, incident):
-    needs_cpu = kinds[incident["values"]["place"]] in ("spin", "touch", "major")
-    return needs_cpu and incident["cause"].get("waiting_percent", 0) > 25
+    kind, waiting = kinds[incident["values"]["place"]], incident["cause"].get("waiting_percent", 0)
+    return waiting > {"spin": 25, "touch": 25, "major": 25, "sleep": 45}.get(kind, 100)
 
 
 @pytest.fixture

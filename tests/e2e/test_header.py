@@ -87,7 +87,7 @@ def test_one_name_is_one_probe_across_files_and_libraries(slowtrap, build, tmp_p
 
 def test_a_static_link_records(slowtrap, build):
     slowtrap(*EVERYTHING, build("e2e/programs/call_chain.c", link="static"))
-    assert slowtrap.incidents()[0].functions[:2] == ["inlined_leaf", "middle"]
+    assert slowtrap.incidents(probe="chain.work")[0].functions[:2] == ["inlined_leaf", "middle"]
 
 
 def test_probes_named_at_run_time(slowtrap, build):

@@ -100,6 +100,7 @@ static void step_quick(const uint64_t *number)
 {
     for (uint64_t i = 0; i < number[0]; i++) {
         SLOWTRAP_SCOPE(quick, number[1] + i);
+        (void)now_ns(); /* an empty span may fall within one step of the counter */
     }
 }
 

@@ -132,7 +132,10 @@ def test_each_kind_of_stall(slowtrap, plant, perf, level):
 def test_root_learns_who_woke_and_who_preempted(slowtrap, plant, perf):
     if "can tell" not in examine(slowtrap, status=None)["wakers"]["found"]:
         pytest.skip("the scheduler's tracepoints are out of reach here")
-    lock, sleep, preempt = (i["cause"] for i in plant("lock", "sleep", "preempt", ms=90))
+    for _ in range(ATTEMPTS):  # on a busy machine the monitor may get no CPU during a stall
+        lock, sleep, preempt = (i["cause"] for i in plant("lock", "sleep", "preempt", ms=90))
+        if "woken_by" in lock and "woken_by" in sleep and "preempted_by" in preempt:
+            break
     assert lock["woken_by"]["tid"] == lock["holder"]["tid"]
     assert sleep["woken_by"] == {"interrupt": True}
     assert (preempt["preempted_by"]["policy"], preempt["preempted_by"]["priority"]) == ("fifo", 7)

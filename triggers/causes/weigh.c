@@ -2,8 +2,8 @@
 
 #include "triggers/base/arithmetic.h"
 
-/* The usual fault costs several times the cheapest that the monitor has timed. */
-#define USUAL_FAULT_FACTOR 4U
+/* The usual fault costs several times the cheapest, and half of the time is enough. */
+#define USUAL_FAULT_FACTOR 8U
 /* A major one also drives the disk, which takes some tens of microseconds on the CPU. */
 #define MAJOR_FAULT_NS (100 * NS_PER_US)
 /* Clearing a huge page, or one that the hypervisor has to find first. */
